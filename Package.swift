@@ -72,7 +72,7 @@ let features: [Target] = [
 ]
 
 let products: [Target] = [
-    program("attestmill", features.map { .target(name: $0.name) }),
+    program("attestmill", features.map { .byName(name: $0.name) }),
     program("mill-benchmarks", ["MillAudit", "MillWorker", "MillFixtures"], path: "benchmarks/Driver"),
     module("AttestmillClient", ["MillMessages", "MillKafka", "MillService"]),
     module("MillFuzz", ["MillKeys", "MillAudit", "MillOffline", "MillFixtures"], path: "fuzz/Targets"),
@@ -108,3 +108,11 @@ let package = Package(
     ],
     targets: systemLibraries + rules + plumbing + adapters + features + products + testTargets
 )
+
+// SwiftPM compiles a module again only when one that it names has changed, so each names all that it can import.
+@MainActor func modules(below target: Target) -> Set<String> {
+    let named = target.dependencies.compactMap { if case .byNameItem(let name, _) = $0 { name } else { nil } }
+    return package.targets.filter { named.contains($0.name) }.reduce(Set(named)) { $0.union(modules(below: $1)) }
+}
+
+for target in package.targets { target.dependencies = modules(below: target).sorted().map { .byName(name: $0) } }
