@@ -44,10 +44,10 @@ package final class Engine {
 
     package var statuses: [PartitionStatus] { owned.map(\.status) }
 
-    /// False while the broker is behind, so that memory stays bounded however long it is away.
+    /// False while the broker or the disk is behind, so that memory stays bounded however long that lasts.
     package var wantsJobs: Bool {
         log.unacknowledged < settings.tuning.unacknowledgedMax
-            && owned.reduce(0) { $0 + ($1.serving?.ledger.changedCount ?? 0) } < 2 * settings.tuning.changedKeysMax
+            && owned.reduce(0) { $0 + ($1.serving?.ledger.unstoredCount ?? 0) } < 2 * settings.tuning.changedKeysMax
     }
 
     // MARK: Ownership

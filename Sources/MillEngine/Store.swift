@@ -35,14 +35,16 @@ package protocol Scratch: AnyObject {
 }
 
 package struct StoreWrite: Sendable {
-    /// In the order of their IDs, which is many times faster to write. An empty value deletes its key.
+    /// Each at most once. In the order of their IDs they are many times faster to write. An empty value deletes its key.
     package var keys: KeyRun
     /// Versions that `awaited` need not report again.
     package var swept: [KeyVersion]
     package var progress: Progress
+    /// A slice of a restore, whose keys are neighbours. A checkpoint's are scattered, and more like it will follow.
+    package var isRestoring: Bool
 
-    package init(keys: KeyRun, swept: [KeyVersion] = [], progress: Progress) {
-        (self.keys, self.swept, self.progress) = (keys, swept, progress)
+    package init(keys: KeyRun, swept: [KeyVersion] = [], progress: Progress, isRestoring: Bool = false) {
+        (self.keys, self.swept, self.progress, self.isRestoring) = (keys, swept, progress, isRestoring)
     }
 }
 

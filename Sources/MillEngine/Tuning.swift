@@ -1,8 +1,8 @@
 /// The sizes that bound memory and keep any one step short. None of them changes a verdict.
 package struct Tuning: Sendable {
     /// Changed keys, over all of an engine's partitions, at which checkpoints come early. Each takes about 600 bytes.
-    package var changedKeysMax = 200_000
-    /// The same for one partition. In a large store, its commit holds a page of 4 KB in memory for each.
+    package var changedKeysMax = 100_000
+    /// The same for one partition. It keeps the usual checkpoint's sort and commit short.
     package var partitionChangedKeysMax = 25_000
     /// Writes that the broker has not acknowledged, at which no more jobs are taken. It bounds memory in an outage.
     package var unacknowledgedMax = 20_000

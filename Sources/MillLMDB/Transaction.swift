@@ -47,15 +47,21 @@ package class Transaction {
         }
     }
 
-    package final func count(of database: Database) throws(LMDBError) -> Int {
-        var statistics = MDB_stat()
-        try check(mdb_stat(pointer, database.handle, &statistics), "read the store")
-        return statistics.ms_entries
+    package final func count(of database: Database) throws(LMDBError) -> Int { try statistics(of: database).ms_entries }
+
+    package final func leafPageCount(of database: Database) throws(LMDBError) -> Int {
+        try statistics(of: database).ms_leaf_pages
     }
 
     final var pointer: OpaquePointer {
         guard let handle else { preconditionFailure("a transaction was used after its end") }
         return handle
+    }
+
+    private func statistics(of database: Database) throws(LMDBError) -> MDB_stat {
+        var statistics = MDB_stat()
+        try check(mdb_stat(pointer, database.handle, &statistics), "read the store")
+        return statistics
     }
 
     private func find(_ key: RawSpan, in database: Database) throws(LMDBError) -> UnsafeRawBufferPointer? {

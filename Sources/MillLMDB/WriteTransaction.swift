@@ -46,6 +46,29 @@ package final class WriteTransaction: Transaction {
         }
     }
 
+    /// Deletes entries in order, from the first whose key is at or after `start`, for as long as `take` says yes.
+    /// It is lent copies, so it may write to another database.
+    package func drain(
+        _ database: Database, from start: Bytes, _ take: (_ key: RawSpan, _ value: RawSpan) throws -> Bool
+    ) throws {
+        let cursor = try openCursor(in: database)
+        defer { mdb_cursor_close(cursor) }
+        var copy = Bytes()
+        try start.withUnsafeBytes { start in
+            var (key, value, step) = (MDB_val(start), MDB_val(), MDB_SET_RANGE)
+            while try found(mdb_cursor_get(cursor, &key, &value, step), "read the store") {
+                copy.removeAll(keepingCapacity: true)
+                copy += key.buffer
+                copy += value.buffer
+                let bytes = copy.span.bytes
+                guard try take(bytes.extracting(first: key.mv_size), bytes.extracting(droppingFirst: key.mv_size))
+                else { return }
+                try check(mdb_cursor_del(cursor, 0), "write the store")
+                step = MDB_NEXT
+            }
+        }
+    }
+
     private func cursor(for database: Database) throws(LMDBError) -> Int {
         if let index = cursors.firstIndex(where: { $0.database == database }) { return index }
         let cursor = try openCursor(in: database)

@@ -5,7 +5,7 @@ import MillWire
 
 /// Finds a disk's accidents, not forgeries. Each step is one-to-one, so damage within one word is always found.
 enum Checksum {
-    private static let byteCount = 8
+    static let byteCount = 8
 
     static func seal(_ value: ByteSlice, under key: KeyID, into sealed: inout Bytes) {
         sealed.removeAll(keepingCapacity: true)

@@ -7,8 +7,9 @@ import MillWire
 
 /// A partition's store in one LMDB environment. Reads belong to one thread; writes run on a `StoreWriter`'s.
 package final class DiskStore: Store {
-    /// LMDB keeps the memory of an environment's largest transaction until it is closed, and in a large store that is a
-    /// page of 4 KB for each key written. So a store is opened anew after a write of more keys than this.
+    /// LMDB keeps the memory of an environment's largest transaction until it is closed: up to a page of 4 KB for each
+    /// key that goes straight into the tree. So a store is opened anew after a write of more such keys than this, and
+    /// once its runs have become much shorter. Not after every run, since each page would have to be mapped again.
     static let smallWriteKeysMax = 500
 
     private let directory: String
@@ -18,9 +19,11 @@ package final class DiskStore: Store {
     var scratchParent: String?
     private var tables: Tables?
     private var reader: ReadTransaction?
-    private var pending: StoreWriter.Task?
-    /// That of the pending write, if it is a large one.
-    private var progressToReopenAt: Bytes?
+    /// As of the same commit as `reader`.
+    private var index = JournalIndex()
+    /// Since it was opened.
+    private var largestWriteKeys = 0
+    private var pending: (task: StoreWriter.Task, write: StoreWrite)?
 
     /// Opens nothing until it is first used. `identity` names what it is a copy of, and a store with another is damaged.
     /// With no `writer` it is a temporary store: a write happens at once, and is not synced.
@@ -29,7 +32,7 @@ package final class DiskStore: Store {
     }
 
     /// A process may open an environment only once, so the next store on this directory must find it closed.
-    deinit { pending?.wait() }
+    deinit { pending?.task.wait() }
 
     package func progress() throws(StoreFault) -> Progress? {
         try reading { reader, tables in try tables.progress(in: reader) }
@@ -39,7 +42,7 @@ package final class DiskStore: Store {
     func checkWhole() throws(StoreFault) { try reading { reader, tables in try tables.checkWhole(in: reader) } }
 
     package func value(of key: KeyID) throws(StoreFault) -> Bytes? {
-        try reading { reader, tables in try tables.value(of: key, in: reader) }
+        try reading { reader, tables in try tables.value(of: key, by: index, in: reader) }
     }
 
     package func awaited(changedThrough offset: Int64, limit: Int) throws(StoreFault) -> [KeyVersion] {
@@ -47,7 +50,7 @@ package final class DiskStore: Store {
         return try reading { reader, tables in try tables.awaited(changedThrough: offset, limit: limit, in: reader) }
     }
 
-    /// In the order of their IDs.
+    /// In the order of their IDs. Only for a temporary store, which keeps no journal.
     package func forEachKey(_ visit: (KeyID, KeyState) throws -> Void) throws {
         let (reader, tables) = try reading { ($0, $1) }
         try tables.forEachValue(in: reader) { try visit($0, StoredKey($1).state) }
@@ -57,19 +60,21 @@ package final class DiskStore: Store {
         precondition(pending == nil, "two writes at once")
         let tables = Result { () throws(StoreFault) in try reading { $1 } }
         let task = StoreWriter.Task { try tables.get().apply(write) }
-        pending = task
-        progressToReopenAt = writer != nil && write.keys.count > Self.smallWriteKeysMax ? write.progress.bytes : nil
+        pending = (task, write)
         if let writer { writer.run(task) } else { task.run() }
     }
 
     package func isWriting() throws(StoreFault) -> Bool {
-        guard let task = pending else { return false }
+        guard let (task, write) = pending else { return false }
         guard let result = task.result else { return true }
         pending = nil
-        try result.get()
-        if let written = progressToReopenAt.take() { try reopen(at: written) }
-        // Only now: an old view keeps LMDB from reusing pages, and the new one has the keys that have just been thawed.
-        try reading { reader, _ in try reader.renew() }
+        do {
+            try catchUp(with: write, try result.get())
+        } catch {
+            // The index no longer says what has been committed.
+            (reader, tables) = (nil, nil)
+            throw error
+        }
         return false
     }
 
@@ -91,6 +96,18 @@ package final class DiskStore: Store {
 
     private static let deletedInUse = StoreFault.damaged("its files were deleted or replaced while in use")
 
+    /// Not before the write is over: the new view must have the keys that are then thawed. And no later, since an old
+    /// view keeps LMDB from reusing pages.
+    private func catchUp(with write: StoreWrite, _ written: Written) throws(StoreFault) {
+        let hasShrunk = largestWriteKeys > 4 * max(write.keys.count, Self.smallWriteKeysMax)
+        if writer != nil, hasShrunk || written.keysInTree > Self.smallWriteKeysMax {
+            return try reopen(at: write.progress.bytes)
+        }
+        largestWriteKeys = max(largestWriteKeys, write.keys.count)
+        try reading { reader, _ in try reader.renew() }
+        index.follow(written, of: write.keys)
+    }
+
     /// Opening goes by name, and would make an empty store where the files have been deleted meanwhile.
     private func reopen(at written: Bytes) throws(StoreFault) {
         (reader, tables) = (nil, nil)
@@ -103,6 +120,7 @@ package final class DiskStore: Store {
             if let reader, let tables { return try read(reader, tables) }
             let tables = try Tables(directory: directory, identity: identity, isSynced: writer != nil)
             let reader = try tables.environment.read()
+            (index, largestWriteKeys) = (try tables.journalIndex(in: reader), 0)
             (self.reader, self.tables) = (reader, tables)
             return try read(reader, tables)
         }

@@ -5,18 +5,18 @@ import Synchronization
 /// A thread that writes stores one after another, so that deciding goes on while a commit waits for the disk.
 package final class StoreWriter {
     final class Task: Sendable {
-        private let work: Mutex<(@Sendable () throws -> Void)?>
-        private let outcome = Mutex<Result<Void, StoreFault>?>(nil)
+        private let work: Mutex<(@Sendable () throws -> Written)?>
+        private let outcome = Mutex<Result<Written, StoreFault>?>(nil)
 
-        init(_ work: @escaping @Sendable () throws -> Void) { self.work = Mutex(work) }
+        init(_ work: @escaping @Sendable () throws -> Written) { self.work = Mutex(work) }
 
         /// Nil until it is over. By then the work has let go of its environment.
-        var result: Result<Void, StoreFault>? { outcome.withLock { $0 } }
+        var result: Result<Written, StoreFault>? { outcome.withLock { $0 } }
 
         func run() {
             let result = work.withLock { work in
                 defer { work = nil }
-                return Result<Void, StoreFault> { [work] () throws(StoreFault) in try faulting { try work?() } }
+                return Result<Written, StoreFault> { [work] () throws(StoreFault) in try faulting { try work!() } }
             }
             outcome.withLock { $0 = result }
         }

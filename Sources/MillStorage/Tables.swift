@@ -1,4 +1,3 @@
-import MillCore
 import MillEngine
 import MillLMDB
 import MillMessages
@@ -8,34 +7,44 @@ import MillWire
 /// The layout of a store, which docs/formats.md describes. LMDB has no checksums, so each value ends with one:
 /// a counter that a bad disk had lowered would let a stolen assertion in again.
 final class Tables: Sendable {
+    private static let format: UInt8 = 2
+    /// It had no journal, and is otherwise the same. A release that knows only it must not open a store that has one.
+    private static let formatWithoutJournal: UInt8 = 1
     private static let identityKey = Bytes("identity".utf8)
-    private static let progressKey = Bytes("progress".utf8)
+    static let progressKey = Bytes("progress".utf8)
 
     let environment: Environment
-    private let facts: Database
-    private let keys: Database
+    let isSynced: Bool
+    let facts: Database
+    let keys: Database
+    let journal: Journal
     /// The awaited versions by age, so that they can be forgotten without a scan.
-    private let awaited: Database
+    let awaited: Database
 
     init(directory: String, identity: String, isSynced: Bool) throws {
+        self.isSynced = isSynced
         try makeDirectories(directory)
         environment = try Environment(
-            directory: directory, databases: ["facts", "keys", "awaited"], access: isSynced ? .synced : .unsynced)
+            directory: directory, databases: ["facts", "keys", "journal", "awaited"],
+            access: isSynced ? .synced : .unsynced)
         (facts, keys, awaited) = (
             environment.database("facts"), environment.database("keys"), environment.database("awaited")
         )
+        journal = Journal(table: environment.database("journal"))
 
-        let ours = [stateFormat] + identity.utf8
-        guard let theirs = try environment.read().get(Self.identityKey, in: facts) else {
+        let ours = [Self.format] + identity.utf8
+        let theirs = try environment.read().get(Self.identityKey, in: facts)
+        guard let theirs, theirs != [Self.formatWithoutJournal] + identity.utf8 else {
             try environment.write { transaction in
-                guard try transaction.count(of: facts) + transaction.count(of: keys) == 0 else {
+                guard try theirs != nil || transaction.count(of: facts) + entryCount(in: transaction) == 0 else {
                     throw StoreFault.damaged("it does not say what it is a copy of")
                 }
                 try transaction.put(Self.identityKey, ours, in: facts)
+                try JournalTally().put(in: facts, transaction)
             }
             return
         }
-        guard theirs.first == stateFormat else {
+        guard theirs.first == Self.format || theirs.first == Self.formatWithoutJournal else {
             throw StoreFault.damaged("it has a format that this release does not know")
         }
         guard theirs == ours else {
@@ -59,7 +68,7 @@ final class Tables: Sendable {
 
     func progress(in reader: Transaction) throws -> Progress? {
         guard let sealed = try reader.get(Self.progressKey, in: facts) else {
-            guard try reader.count(of: keys) == 0 else { throw StoreFault.damaged("it has keys, but no checkpoint") }
+            guard try entryCount(in: reader) == 0 else { throw StoreFault.damaged("it has keys, but no checkpoint") }
             return nil
         }
         let bytes = try Checksum.removing(from: sealed.span.bytes, under: .zero)
@@ -67,13 +76,20 @@ final class Tables: Sendable {
         return progress
     }
 
-    func value(of key: KeyID, in reader: Transaction) throws -> Bytes? {
-        try withUnsafeBytes(of: key) { id in
+    func journalIndex(in reader: Transaction) throws -> JournalIndex {
+        try journal.index(in: reader, against: JournalTally(in: facts, reader))
+    }
+
+    func value(of key: KeyID, by index: JournalIndex, in reader: Transaction) throws -> Bytes? {
+        if let place = index.place(of: key) { return try journal.value(at: place, in: reader) }
+        return try withUnsafeBytes(of: key) { id in
             try reader.get(id.bytes, in: keys) { try Checksum.removing(from: $0, under: key) }
         }
     }
 
     func forEachValue(in reader: Transaction, _ visit: (KeyID, Bytes) throws -> Void) throws {
+        let waiting = try reader.count(of: journal.table)
+        precondition(waiting == 0, "only a temporary store can be listed")
         try reader.scan(keys) { key, value in
             let id = try Self.id(from: key)
             try visit(id, Checksum.removing(from: value, under: id))
@@ -94,25 +110,8 @@ final class Tables: Sendable {
         return versions
     }
 
-    func apply(_ write: StoreWrite) throws {
-        try environment.write { transaction in
-            for version in write.swept { try transaction.delete(StateKey.key(version).bytes, in: awaited) }
-            var sealed = Bytes()
-            try write.keys.forEachEntry { entry in
-                let id = entry.version.id
-                guard !entry.value.isEmpty else {
-                    try transaction.delete(id, in: keys)
-                    return
-                }
-                Checksum.seal(entry.value, under: id, into: &sealed)
-                try withUnsafeBytes(of: id) { try transaction.put($0.bytes, sealed.span.bytes, in: keys) }
-                if try KeyState.Heading(of: entry.value).countedFrom == nil {
-                    try transaction.put(StateKey.key(entry.version).bytes, Bytes(), in: awaited)
-                }
-            }
-            Checksum.seal(write.progress.bytes[...], under: .zero, into: &sealed)
-            try transaction.put(Self.progressKey, sealed, in: facts)
-        }
+    private func entryCount(in reader: Transaction) throws -> Int {
+        try reader.count(of: keys) + reader.count(of: journal.table)
     }
 
     private static func id(from key: RawSpan) throws(StoreFault) -> KeyID {

@@ -55,6 +55,21 @@ def test_only_stores_that_have_been_gone_for_a_day_are_deleted(mill):
     assert "rebuil" not in worker.daemon.log
 
 
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+def test_a_store_much_larger_than_its_checkpoints_keeps_every_counter(mill, ending):
+    phones = used_phones(mill, 1)
+    worker = Worker(mill, "--checkpoint-ms", 20)
+    mill.send(*[job("revoke", number) for number in range(3000)])
+    for counter in range(2, 8):
+        assert set(results(mill.send(*[phone.assertion(counter) for phone in phones]))) == {"accepted"}
+    getattr(worker, ending)()
+
+    worker = Worker(mill)
+    verdicts = mill.send(*[phone.assertion(counter) for phone in phones for counter in (7, 8)])
+    assert results(verdicts) == ["counter_replayed", "accepted"] * len(phones)
+    assert "rebuil" not in worker.daemon.log
+
+
 def overwrite(path: Path, start: int, data: bytes) -> None:
     with path.open("r+b") as file:
         file.seek(start)

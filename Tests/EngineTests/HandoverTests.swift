@@ -78,6 +78,41 @@ final class HandoverTests: PoolTestCase {
         }
     }
 
+    func testWhenMemoryIsShortOnlyTheFullestPartitionCheckpoints() throws {
+        broker = MemoryBroker(partitions: 3)
+        settings.tuning.changedKeysMax = 9
+        var histories = broker.numbers.map { History(partition: $0, of: 3) }
+        func send(_ job: FakeJob, to partition: Int) {
+            histories[partition].append(job.json)
+            broker[Int32(partition)].jobs.append(histories[partition].entries.last!.job)
+        }
+        for partition in 0..<3 { send(FakePolicy(authority: nil).job(partitions: 3), to: partition) }
+        let worker = try settledWorker()
+        var wanted = [2, 4, 3]
+        for seed in 1...UInt64(50) {
+            var phone = FakePhone(seed: seed)
+            let partition = Int(Routing.partition(of: phone.keyID, among: 3))
+            guard wanted[partition] > 0 else { continue }
+            wanted[partition] -= 1
+            send(phone.job(.revoke), to: partition)
+        }
+        try worker.run()
+        XCTAssertEqual(worker.engine.statuses.map(\.checkpointOffset), [1, 5, 1])
+    }
+
+    func testAStalledCheckpointStopsTheIntakeOfJobs() throws {
+        settings.tuning.changedKeysMax = 20
+        let worker = try servingWorker()
+        for seed in 1...UInt64(100) {
+            var other = FakePhone(seed: seed)
+            send(other.job(.revoke))
+        }
+        try worker.run(holding: [.state])
+        XCTAssertLessThanOrEqual(try XCTUnwrap(worker.status()?.keyCount), 1 + 2 * 20 + 8)
+        try worker.settle()
+        assertAllAnswered()
+    }
+
     func testALargeRestoreHoldsUpNoSmallerOne() throws {
         broker = MemoryBroker(partitions: 4)
         var random = SeededRandom(seed: 1)

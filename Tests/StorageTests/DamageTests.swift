@@ -1,6 +1,5 @@
 import MillCore
 import MillEngine
-import MillLMDB
 import MillMessages
 import MillService
 import MillStorage
@@ -43,7 +42,7 @@ final class DamageTests: StoreTestCase {
     }
 
     func testAStoreOfALaterFormatIsRebuiltAndNotRead() throws {
-        try put([stateFormat + 1] + "here".utf8, under: Bytes("identity".utf8), in: "facts")
+        try put([3] + "here".utf8, under: Bytes("identity".utf8), in: "facts")
         assertDamaged("format") { try open().value(of: id) }
     }
 
@@ -77,19 +76,6 @@ final class DamageTests: StoreTestCase {
                 try put(value, under: key, in: table)
                 check()
             }
-        }
-    }
-
-    private func get(_ key: Bytes, in table: String) throws -> Bytes? {
-        let environment = try Environment(directory: directory, databases: [table], access: .readOnly)
-        return try environment.read().get(key, in: environment.database(table))
-    }
-
-    private func put(_ value: Bytes?, under key: Bytes, in table: String) throws {
-        let environment = try Environment(directory: directory, databases: [table], access: .unsynced)
-        let table = environment.database(table)
-        try environment.write {
-            if let value { try $0.put(key, value, in: table) } else { try $0.delete(key, in: table) }
         }
     }
 }

@@ -28,7 +28,7 @@ final class DiskStoreTests: StoreTestCase {
             let store = open()
             XCTAssertEqual(try store.progress()?.statePosition, round)
             XCTAssertEqual(try keys(of: store), model)
-            for id in ids { XCTAssertEqual(try store.value(of: id).map { try StoredKey($0).state }, model[id]) }
+            for id in ids { XCTAssertEqual(try state(of: id, in: store), model[id]) }
         }
         try DiskStore.check(directory: directory)
     }
@@ -51,23 +51,21 @@ final class DiskStoreTests: StoreTestCase {
     }
 
     func testAWriteOnAnotherThreadIsSeenOnceItIsReportedFinished() throws {
-        let (finished, id) = (Doorbell(), newID())
-        let store = open(writer: StoreWriter(ringing: finished))
+        let (store, id) = (openAsWorker(), newID())
         for offset in 1...Int64(20) {
             store.begin(write([id: state(at: offset)], position: offset))
-            while try store.isWriting() { _ = finished.wait(.seconds(1)) }
+            try finishWrite(of: store)
             XCTAssertEqual(try keys(of: store)[id]?.changedAt, offset)
             XCTAssertEqual(try store.progress()?.statePosition, offset)
         }
     }
 
     func testAStoreWhoseFilesWereDeletedIsDamagedAfterALargeWriteAndNeverEmpty() throws {
-        let finished = Doorbell()
-        let store = open(writer: StoreWriter(ringing: finished))
+        let store = openAsWorker()
         func writeManyKeys(at offset: Int64) throws {
             let keys = (0..<2000).map { _ in (newID(), Optional(state(at: offset))) }
             store.begin(write(Dictionary(uniqueKeysWithValues: keys), position: offset))
-            while try store.isWriting() { _ = finished.wait(.seconds(1)) }
+            try finishWrite(of: store)
         }
         try writeManyKeys(at: 1)
         try writeManyKeys(at: 2)
@@ -80,8 +78,7 @@ final class DiskStoreTests: StoreTestCase {
     }
 
     func testAStoreThatIsDroppedDuringAWriteFinishesItFirst() throws {
-        let writer = StoreWriter(ringing: Doorbell())
-        open(writer: writer).begin(write([newID(): state(at: 1)]))
+        openAsWorker().begin(write([newID(): state(at: 1)]))
         XCTAssertEqual(try keys(of: open()).count, 1)
     }
 

@@ -13,10 +13,7 @@ final class SampleTests: StoreTestCase {
 
     /// That sample is a store that was restored from the state topic's sample, with a shortcut added to one key.
     func testFormat1HoldsWhatItWasRestoredFrom() throws {
-        try makeDirectories(directory)
-        try File(overwriting: directory + "/data.mdb").append(readFile(samples + "/store/format-1.mdb", limit: 1 << 20))
-        try DiskStore.check(directory: directory)
-
+        try copyStoreSample("format-1")
         let store = open(identity: "sample")
         let progress = try XCTUnwrap(store.progress())
         let held =
@@ -28,10 +25,34 @@ final class SampleTests: StoreTestCase {
         for record in restored { XCTAssertTrue(held.contains(record), "\(record.key)") }
         XCTAssertEqual([progress.statePosition, progress.keys.total] + progress.keys.ahead, [11, 7, 200])
 
-        func digest(_ byte: UInt8) -> Digest { Digest(Bytes(repeating: byte, count: 32))! }
         XCTAssertEqual(try store.awaited(changedThrough: .max, limit: 9), [KeyVersion(id: digest(6), changedAt: 71)])
         let shortcut = try store.value(of: digest(1)).flatMap { try StoredKey($0).shortcut }
         XCTAssertEqual(shortcut, P256Shortcut(x: digest(0xAA), y: digest(0xBB)))
+    }
+
+    func testFormat1IsMarkedSoThatAnEarlierReleaseCannotOverlookAJournal() throws {
+        try copyStoreSample("format-1")
+        XCTAssertNotNil(try open(identity: "sample").progress())
+        XCTAssertEqual(try get(Bytes("identity".utf8), in: "facts"), [2] + "sample".utf8)
+    }
+
+    /// Keys 200 to 239 were revoked at offset 1. The journal has 200 again at 2 and at 3, a deletion of 201, and 202 erased at 3.
+    func testFormat2HoldsItsJournal() throws {
+        try copyStoreSample("format-2")
+        XCTAssertEqual(try entries(in: "journal").count, 4)
+        let store = open(identity: "sample")
+        let states = try (200...239).map { try state(of: digest($0), in: store) }
+        XCTAssertEqual(states.map(\.?.changedAt), [3, nil, 3] + repeatElement(1, count: 37))
+        XCTAssertEqual(states.prefix(4).map(\.?.life), [.revoked(nil), nil, .erased, .revoked(nil)])
+        XCTAssertEqual(try store.progress()?.statePosition, 3)
+    }
+
+    private func digest(_ byte: UInt8) -> Digest { Digest(Bytes(repeating: byte, count: 32))! }
+
+    private func copyStoreSample(_ name: String) throws {
+        try makeDirectories(directory)
+        try File(overwriting: directory + "/data.mdb").append(readFile("\(samples)/store/\(name).mdb", limit: 1 << 20))
+        try DiskStore.check(directory: directory)
     }
 
     private func stateSample(_ name: String) throws -> [StateRecord] {

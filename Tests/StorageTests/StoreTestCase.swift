@@ -1,5 +1,6 @@
 import MillCore
 import MillEngine
+import MillLMDB
 import MillMessages
 import MillRandom
 import MillService
@@ -11,6 +12,7 @@ import XCTest
 class StoreTestCase: XCTestCase {
     var random = SeededRandom(seed: 1)
     private var temporary: TemporaryDirectory!
+    private let finished = Doorbell()
 
     var directory: String { temporary.path + "/store" }
 
@@ -20,6 +22,14 @@ class StoreTestCase: XCTestCase {
 
     func open(identity: String = "here", writer: StoreWriter? = nil) -> DiskStore {
         DiskStore(directory: directory, identity: identity, writer: writer)
+    }
+
+    func openAsWorker(identity: String = "here") -> DiskStore {
+        open(identity: identity, writer: StoreWriter(ringing: finished))
+    }
+
+    func finishWrite(of store: DiskStore) throws {
+        while try store.isWriting() { _ = finished.wait(.seconds(1)) }
     }
 
     func newID() -> KeyID { KeyID(random.bytes(KeyID.byteCount))! }
@@ -43,6 +53,32 @@ class StoreTestCase: XCTestCase {
         var keys: [KeyID: KeyState] = [:]
         try store.forEachKey { keys[$0] = $1 }
         return keys
+    }
+
+    func state(of id: KeyID, in store: DiskStore) throws -> KeyState? {
+        try store.value(of: id).map { try StoredKey($0).state }
+    }
+
+    // MARK: Behind the back of a store that is closed
+
+    func entries(in table: String) throws -> [(key: Bytes, value: Bytes)] {
+        let environment = try Environment(directory: directory, databases: [table], access: .readOnly)
+        var entries: [(key: Bytes, value: Bytes)] = []
+        try environment.read().scan(environment.database(table)) { key, value in
+            entries.append((Bytes(copying: key), Bytes(copying: value)))
+            return true
+        }
+        return entries
+    }
+
+    func get(_ key: Bytes, in table: String) throws -> Bytes? { try entries(in: table).first { $0.key == key }?.value }
+
+    func put(_ value: Bytes?, under key: Bytes, in table: String) throws {
+        let environment = try Environment(directory: directory, databases: [table], access: .unsynced)
+        let table = environment.database(table)
+        try environment.write {
+            if let value { try $0.put(key, value, in: table) } else { try $0.delete(key, in: table) }
+        }
     }
 
     func assertDamaged<Value>(_ cause: String? = nil, line: UInt = #line, _ read: () throws -> Value) {

@@ -67,6 +67,7 @@ package final class Ledger {
     }
 
     package var changedCount: Int { changed.count }
+    var unstoredCount: Int { changed.count + frozen.count }
 
     package func gap(at offset: Int64) -> Gap? { gaps.first { $0.offsets.contains(offset) } }
 

@@ -4,10 +4,14 @@ import MillMessages
 import MillWire
 
 extension KeyState {
-    /// What a restore needs to know of a value, without decoding the rest.
+    /// What a restore or a store needs to know of a value, without decoding the rest.
     package struct Heading {
         package let changedAt: Int64
         package let countedFrom: Int64?
+        fileprivate let changedBy: Digest
+        fileprivate let life: UInt8
+
+        package var isErased: Bool { life == 4 }
 
         package init(of value: ByteSlice) throws(Unreadable) {
             var reader = ByteReader(value)
@@ -17,6 +21,7 @@ extension KeyState {
         fileprivate init?(from reader: inout ByteReader) throws(Truncated) {
             guard let changedAt = try reader.number() else { return nil }
             (self.changedAt, countedFrom) = (changedAt, try reader.number())
+            (changedBy, life) = (try reader.digest(), try reader.byte())
         }
     }
 
@@ -57,9 +62,8 @@ extension KeyState {
     package init(from reader: inout ByteReader) throws(Unreadable) {
         self = try reader.versioned { reader throws(Truncated) in
             guard let heading = try Heading(from: &reader) else { return nil }
-            let changedBy = try reader.digest()
             let life: Life? =
-                switch try reader.byte() {
+                switch heading.life {
                 case 0: .awaited
                 case 1: try Registration(from: &reader).map(Life.registered)
                 case 2: try Registration(from: &reader).map(Life.revoked)
@@ -73,7 +77,7 @@ extension KeyState {
                     hash: try reader.digest(), expiresAt: try reader.instant(), isUsed: try reader.byte() != 0)
             }
             return KeyState(
-                life: life, challenges: challenges, changedAt: heading.changedAt, changedBy: changedBy,
+                life: life, challenges: challenges, changedAt: heading.changedAt, changedBy: heading.changedBy,
                 countedFrom: heading.countedFrom)
         }
     }

@@ -52,7 +52,7 @@ package final class StateMerge {
         }
         guard !isFinished || keys.count > 0 || !replaced.isEmpty || progress != stored ?? Progress() else { return nil }
         defer { replaced = [] }
-        return Slice(replaced: replaced, write: StoreWrite(keys: keys, progress: progress))
+        return Slice(replaced: replaced, write: StoreWrite(keys: keys, progress: progress, isRestoring: true))
     }
 
     /// Once it is finished: the partition's state at its checkpoint, if nothing of that is missing.

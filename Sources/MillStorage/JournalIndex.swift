@@ -1,0 +1,30 @@
+import MillEngine
+import MillMessages
+
+/// Which run of the journal has each key, as of one commit. It is in memory only.
+struct JournalIndex {
+    /// For each stripe, the last run by a hash of the ID, which takes less than half the memory. Should two IDs ever
+    /// share their 64 bits, one is not found where this says, and the store is rebuilt.
+    private var runs = [[Int: Int64]](repeating: [:], count: Journal.stripeCount)
+
+    func place(of id: KeyID) -> Journal.Place? {
+        let stripe = Int(id.stripe)
+        return runs[stripe].isEmpty ? nil : runs[stripe][Self.hash(id)].map { Journal.Place(run: $0, id: id) }
+    }
+
+    /// In the order of the runs.
+    mutating func add(_ place: Journal.Place) { runs[Int(place.id.stripe)][Self.hash(place.id)] = place.run }
+
+    mutating func follow(_ written: Written, of keys: KeyRun) {
+        guard let run = written.run else { return }
+        keys.forEachEntry { add(Journal.Place(run: run, id: $0.version.id)) }
+        for stripe in written.folded { runs[Int(stripe)] = [:] }
+    }
+
+    /// SipHash, under a key that is random in each process, since anyone can choose an ID.
+    private static func hash(_ id: KeyID) -> Int {
+        var hasher = Hasher()
+        hasher.combine(id)
+        return hasher.finalize()
+    }
+}

@@ -1,0 +1,45 @@
+import MillEngine
+import MillLMDB
+import MillWire
+
+/// How many entries the journal has, kept apart from it and written in each transaction that changes it. An entry that
+/// damage has hidden would bring an older counter back, so whatever walks the journal must find as many as this says.
+struct JournalTally: Equatable {
+    private static let key = Bytes("journal".utf8)
+    static let mismatch = StoreFault.damaged("its journal does not have the entries that were written")
+
+    var nextRun: Int64 = 0
+    /// The one whose turn it is to be folded.
+    var nextStripe: Journal.Stripe = 0
+    /// For each stripe.
+    var entryCounts = [Int32](repeating: 0, count: Journal.stripeCount)
+
+    init() {}
+
+    init(in facts: Database, _ reader: Transaction) throws {
+        guard let sealed = try reader.get(Self.key, in: facts) else { throw Self.mismatch }
+        var fields = ByteReader(try Checksum.removing(from: sealed.span.bytes, under: .zero))
+        do throws(Truncated) {
+            (nextRun, nextStripe) = (try fields.integer(Int64.self), try fields.byte())
+            for stripe in entryCounts.indices { entryCounts[stripe] = try fields.integer(Int32.self) }
+        } catch {
+            throw Self.mismatch
+        }
+    }
+
+    var isEmpty: Bool { entryCounts.allSatisfy { $0 == 0 } }
+
+    subscript(stripe: Journal.Stripe) -> Int32 {
+        get { entryCounts[Int(stripe)] }
+        set { entryCounts[Int(stripe)] = newValue }
+    }
+
+    func put(in facts: Database, _ transaction: WriteTransaction) throws {
+        var (bytes, sealed) = (Bytes(), Bytes())
+        bytes.append(bigEndian: nextRun)
+        bytes.append(nextStripe)
+        for count in entryCounts { bytes.append(bigEndian: count) }
+        Checksum.seal(bytes[...], under: .zero, into: &sealed)
+        try transaction.put(Self.key, sealed, in: facts)
+    }
+}
