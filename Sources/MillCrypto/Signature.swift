@@ -16,6 +16,9 @@ struct Signature: Equatable, Sendable {
         self.s = s
     }
 
+    /// For one of our own making.
+    init(_ signed: SignedDigest) { (r, s) = (signed.r, signed.s) }
+
     func isInRange(on curve: Curve) -> Bool { r < curve.order && s < curve.order }
 
     private typealias Rest = Slice<UnsafeRawBufferPointer>

@@ -31,7 +31,7 @@ package struct SignatureClaim: Equatable, Sendable {
             }
             return (index, signature, key)
         }
-        guard sharing.count >= sharingMin else { return claims.map { $0.check() } }
+        guard sharing.count >= sharingMin, Workbench.canShareInversions else { return claims.map { $0.check() } }
         let bench = Workbench.current(for: .p256)
         var answers = [Bool?](repeating: nil, count: claims.count)
         for (one, inverse) in zip(sharing, bench.inverses(of: sharing.map(\.signature.s))) {

@@ -22,7 +22,7 @@ package final class SignatureVerifier {
     private var issuers: [IssuerClaims] = []
 
     package convenience init(_ choice: CryptoChoice) {
-        self.init(path: choice == .auto ? Kernel.automatic : (nil, "openssl"))
+        self.init(path: choice == .auto ? Kernel.automatic : Kernel.portable)
     }
 
     package init(path: (kernel: Kernel?, pathName: String)) { (kernel, pathName) = path }

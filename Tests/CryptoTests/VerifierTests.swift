@@ -25,6 +25,13 @@ final class VerifierTests: XCTestCase {
         if isOptimized { XCTAssertEqual(SignatureVerifier(.auto).pathName, Kernel.native.first?.name ?? "openssl") }
     }
 
+    func testATrialIsPassedOnlyByRightAnswers() {
+        let key = random.point(on: .p256)
+        let trial = Trial(on: .p256, keys: [key])
+        XCTAssert(trial.isPassed { $0.map { $0.claim(by: P256PublicKey(stored: key)).check() } })
+        for answer in [true, false] { XCTAssertFalse(trial.isPassed { $0.map { _ in answer } }) }
+    }
+
     func testAKernelThatAcceptsEverythingIsNotUsed() {
         var broken = Kernel.emulated.functions
         broken.devices.verify = { _, _, _, _, count, answers in answers?.update(repeating: .accepted, count: count) }

@@ -46,18 +46,38 @@ final class Workbench {
     }
 
     func verify(_ signature: Signature, of digest: WideNumber, by issuer: IssuerKey) -> Bool {
-        let table = issuer.portableTable.use {
-            precondition(load(issuer.point), "an issuer's key is on its curve")
-            return CurveGroup(curve, tabulating: point)
+        guard let table = issuer.portableTable.use(building: { testedTable(for: issuer.point) }) else {
+            return verify(signature, of: digest, by: issuer.point)
         }
-        guard let table else { return verify(signature, of: digest, by: issuer.point) }
+        return verify(signature, of: digest, by: table)
+    }
 
+    /// The key's table, if signatures under that very key come out right with it.
+    private func testedTable(for key: CurvePoint) -> CurveGroup? {
+        precondition(load(key), "an issuer's key is on its curve")
+        let table = CurveGroup(curve, tabulating: point)
+        let trial = Trial(on: curve, keys: [key])
+        return trial.isPassed { $0.map { verify(Signature($0), of: $0.digest, by: table) } } ? table : nil
+    }
+
+    private func verify(_ signature: Signature, of digest: WideNumber, by table: CurveGroup) -> Bool {
         invert(second.holding(signature.s), into: first)
         multiplyGenerator(of: .tabulated(curve), by: product(of: digest, first, into: second), into: point)
         multiplyGenerator(of: table, by: product(of: signature.r, first, into: second), into: otherPoint)
         mustSucceed(EC_POINT_add(group, point, point, otherPoint, context))
         return x(of: point, is: signature.r)
     }
+
+    /// Whether `verify` is right with `inverses`. It reads projective coordinates, which a build of OpenSSL for another
+    /// CPU, or a later one, could hold differently.
+    static let canShareInversions: Bool = {
+        let (bench, keys) = (current(for: .p256), (0..<2).map(Curve.p256.specimenKey))
+        return Trial(on: .p256, keys: keys).isPassed { signed in
+            zip(signed, bench.inverses(of: signed.map(\.s))).enumerated().map { number, pair in
+                bench.verify(Signature(pair.0), inverseOfS: pair.1, of: pair.0.digest, by: keys[number % keys.count])
+            }
+        }
+    }()
 
     /// Without the two inversions that OpenSSL's own verification makes. `inverseOfS` is from `inverses`.
     func verify(_ signature: Signature, inverseOfS: WideNumber, of digest: WideNumber, by key: CurvePoint) -> Bool {
