@@ -80,6 +80,18 @@ def test_a_partition_that_cannot_be_read_is_not_ready(mill, mock_kafka):
         worker.await_serving(1)
 
 
+def test_a_partition_whose_verdicts_have_no_leader_is_not_ready(mill, mock_kafka):
+    mill.init(2)
+    worker, verdicts = Worker(mill).await_serving(2), mill.topic("verdicts").encode()
+    assert mock_kafka.control("partition_set_leader", verdicts, 1, -1) == 0
+    mill.run("send", stdin=lines(*[job("revoke", number) for number in range(20)]))
+    assert "partition 0" not in worker.await_unready("partition 1 cannot be answered")
+    assert worker.get("/livez")[0] == 200
+    assert mock_kafka.control("partition_set_leader", verdicts, 1, 1) == 0
+    worker.await_serving(2)
+    assert_one_verdict_for_each_job(mill)
+
+
 def test_a_deleted_jobs_topic_is_not_ready(full_mill):
     mill = full_mill
     mill.init(1)

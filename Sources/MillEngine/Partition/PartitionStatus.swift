@@ -13,6 +13,8 @@ package struct PartitionStatus: Equatable, Sendable {
     package let phase: Phase
     /// Every job below this offset has its verdict in Kafka.
     package private(set) var answeredOffset: Int64?
+    /// Whether the broker has yet to acknowledge some verdict or receipt.
+    package private(set) var awaitsBroker = false
     package private(set) var checkpointOffset: Int64?
     package private(set) var policyRevision: Int64?
     package private(set) var keyCount: Int64?
@@ -22,6 +24,7 @@ package struct PartitionStatus: Equatable, Sendable {
     init(_ partition: Int32, _ phase: Phase, _ serving: Serving, answeredOffset: Int64) {
         self.init(partition, phase)
         self.answeredOffset = answeredOffset
+        awaitsBroker = answeredOffset < serving.ledger.nextOffset
         checkpointOffset = serving.progress.checkpoint?.offset
         policyRevision = serving.ledger.setting.inForce?.policy.revision
         keyCount = serving.ledger.keyCount.total

@@ -22,6 +22,8 @@ final class Board: Sendable {
         var advancedAt = ContinuousClock.now
         /// Since when the broker is known to have had a job that is still not answered.
         var stalledSince: ContinuousClock.Instant?
+        /// Since when it has waited for the broker to take a verdict, with none taken.
+        var blockedSince: ContinuousClock.Instant?
 
         /// Nil until both ends are known.
         var lag: Int64? { end.flatMap { end in status?.answeredOffset.map { max(0, end - $0) } } }
@@ -113,6 +115,11 @@ final class Board: Sendable {
                 if status.answeredOffset != before?.answeredOffset {
                     state.partitions[status.partition]?.advancedAt = .now
                     state.partitions[status.partition]?.stalledSince = nil
+                }
+                if !status.awaitsBroker || before?.awaitsBroker != true
+                    || status.answeredOffset != before?.answeredOffset
+                {
+                    state.partitions[status.partition]?.blockedSince = status.awaitsBroker ? .now : nil
                 }
                 state.partitions[status.partition]?.status = status
                 if let offset = status.answeredOffset { state.answeredOffsets[status.partition] = offset }

@@ -15,6 +15,8 @@ extension Board.State {
     private static let silenceMax = Duration.seconds(60)
     /// Longer than a healthy partition takes to answer a job and say so.
     private static let stallMax = Duration.seconds(3)
+    /// Longer than a partition takes to get a new leader.
+    private static let blockMax = Duration.seconds(10)
 
     fileprivate var stuckThreads: [String] {
         var lastSeen = [("the group's thread", heartbeat)]
@@ -40,6 +42,9 @@ extension Board.State {
         case .stopped(let stop): return "is stopped: \(stop)"
         case .restoring, .storing, nil: return "is restoring"
         case .serving:
+            if held.blockedSince?.duration(to: .now) ?? .zero > Self.blockMax {
+                return "cannot be answered: the broker is not taking its verdicts or receipts"
+            }
             // Either alone is ordinary: an error may pass at once, and a partition may wait behind another's backlog.
             guard held.stalledSince?.duration(to: .now) ?? .zero > Self.stallMax,
                 let error = lanes[held.lane]?.readError, error.at > held.advancedAt - Self.stallMax
