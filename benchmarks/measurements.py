@@ -1,6 +1,7 @@
 """The measurements of docs/performance.md. Each returns plain data, and each figure is the median of some rounds."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -106,24 +107,38 @@ def namespace(partitions: int, policy: Json) -> Iterator[Mill]:
             kafka.close()
 
 
+@contextmanager
+def confined_to(cores: list[int]) -> Iterator[None]:
+    """The threads and processes that are started meanwhile stay on these cores."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cores)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
 def latency(rounds: int) -> list[Json]:
-    """At shares of the top rate of one thread, with the broker and the load on the same cores."""
+    """At shares of the top rate of one core. The server has that core to itself, as if the broker were elsewhere."""
     partitions = 24
+    own, *others = sorted(os.sched_getaffinity(0))
     [top] = objects(attestmill("bench", "--json", "--threads", 1, "--partitions", partitions, timeout=900).stdout)
     loads = {0.1: 1, 0.25: 1, 0.5: rounds, 0.75: 1}
     with tempfile.TemporaryDirectory() as folder:
         policy, jobs = json.loads(attestmill("fake", "policy", "--ca", folder).stdout), Path(folder) / "jobs.jsonl"
-        each = int(top["jobs_per_second"] * max(loads) * LATENCY_SECONDS / LATENCY_PHONES) + 1
+        each = int(top["jobs_per_cpu_second"] * max(loads) * LATENCY_SECONDS / LATENCY_PHONES) + 1
         with jobs.open("wb") as file:
             making = ["fake", "jobs", "--ca", folder, "--phones", str(LATENCY_PHONES), "--assertions", str(each)]
             subprocess.run([PROGRAM, *making], stdout=file, check=True)
 
         def once(server: str, rate: int) -> Json:
-            with namespace(partitions, policy) as mill:
-                if server == "worker":
-                    Worker(mill, "--threads", 1, *PROMPT_FETCHES).await_serving(partitions)
-                else:
-                    mill.daemons.append(Daemon([DRIVER, "relay", *mill.options, *PROMPT_FETCHES], mill.folder / "log"))
+            with confined_to(others or [own]), namespace(partitions, policy) as mill:
+                with confined_to([own]):
+                    if server == "worker":
+                        Worker(mill, "--threads", 1, *PROMPT_FETCHES).await_serving(partitions)
+                    else:
+                        relay = [DRIVER, "relay", *mill.options, *PROMPT_FETCHES]
+                        mill.daemons.append(Daemon(relay, mill.folder / "log"))
                 options = ["--rate", rate, "--for", f"{LATENCY_SECONDS}s", *mill.options, *PROMPT_FETCHES]
                 [result] = drive("latency", *options, jobs)
             assert server == "relay" or result["accepted"] == result["jobs"], result
@@ -131,7 +146,7 @@ def latency(rounds: int) -> list[Json]:
 
         return [
             {"server": server, "share": share}
-            | median([once(server, int(top["jobs_per_second"] * share)) for _ in range(repeats)])
+            | median([once(server, int(top["jobs_per_cpu_second"] * share)) for _ in range(repeats)])
             for share, repeats in loads.items()
             for server in ("relay", "worker")
         ]
