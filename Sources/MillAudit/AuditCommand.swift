@@ -9,7 +9,8 @@ import MillWire
 enum AuditCommand {
     private static let json = Option.flag("json", help: "Print a line for each finding, and then the totals")
     private static let whatIf = Option.value(
-        "policy", valueName: "FILE", help: "Ask what this policy would have changed")
+        "policy", valueName: "FILE", help: "Ask what this policy would have changed"
+    ).withoutVariable
     private static let partition = Option.list(
         "partition", valueName: "P", help: "Only these partitions: 3, 0-7 or 1,4")
     private static let since = Option.value(

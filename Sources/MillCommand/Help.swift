@@ -44,9 +44,11 @@ struct Help {
         guard let command else {
             return "Each command has its own --help." + (topic.isEmpty ? " --version shows the version." : "")
         }
-        guard let option = command.options.first(where: { $0.name.count > 1 }) else { return "" }
+        guard let option = command.options.first(where: { $0.name.count > 1 && $0.hasVariable }) else { return "" }
         let variable = program.variablePrefix + option.variableSuffix
-        return "Each option can also be set in the environment, such as \(option.spelling) with \(variable)."
+        let others = command.options.filter { !$0.hasVariable }.map(\.spelling).joined(separator: ", ")
+        let which = others.isEmpty ? "Each option" : "Each option but \(others)"
+        return "\(which) can also be set in the environment, such as \(option.spelling) with \(variable)."
     }
 
     private func synopsis(of option: Option) -> String {

@@ -11,6 +11,7 @@ package struct Option: Hashable, Sendable {
     let defaultValue: String?
     let isRequired: Bool
     let choices: [String]
+    private(set) var hasVariable = true
 
     package static func flag(_ name: String, short: Character? = nil, help: String) -> Option {
         Option(
@@ -36,6 +37,13 @@ package struct Option: Hashable, Sendable {
         Option(
             kind: .list, name: name, short: short, valueName: valueName, help: help, defaultValue: defaultValue,
             isRequired: false, choices: [])
+    }
+
+    /// For one that changes what its command does, and whose variable may be set for another command.
+    package var withoutVariable: Option {
+        var option = self
+        option.hasVariable = false
+        return option
     }
 
     /// As a message names it: `--policy`.

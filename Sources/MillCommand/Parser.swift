@@ -16,7 +16,7 @@ struct Parser {
         let variables = Dictionary(own.map { (String($0.key.dropFirst(prefix.count)), $0.value) }) { first, _ in first }
 
         try read(words)
-        for option in command.options where settings[option.name] == nil {
+        for option in command.options where option.hasVariable && settings[option.name] == nil {
             guard let text = variables[option.variableSuffix] else { continue }
             let values = option.kind == .list ? text.split(whereSeparator: \.isNewline).map(String.init) : [text]
             settings[option.name] = .init(source: prefix + option.variableSuffix, values: values)

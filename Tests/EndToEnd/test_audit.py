@@ -127,6 +127,15 @@ def test_what_if_sums_up_and_the_report_is_one_file(tmp_path: Path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["policy.json", "report.html"]
 
 
+def test_a_policy_in_the_environment_does_not_turn_an_audit_into_a_what_if(tmp_path: Path):
+    policy, words = tmp_path / "policy.json", ["audit", "--json", "--from-archive", SAMPLES / "archive-1"]
+    policy.write_text(json.dumps({"revision": 1, "apps": []}))
+    assert counts(attestmill(*words, env={"ATTESTMILL_POLICY": str(policy)}).stdout) == counts(
+        attestmill(*words).stdout
+    )
+    assert "Each option but --policy" in attestmill("audit", "--help").stdout
+
+
 def test_an_index_is_as_the_docs_say_and_survives_an_editor(tmp_path: Path):
     archive = Path(shutil.copytree(SAMPLES / "archive-1", tmp_path / "archive"))
     index = json.loads((archive / "archive.json").read_text())

@@ -17,6 +17,7 @@ final class BrokerHistory: History {
     private let verdicts: [Range<Int64>]
     private let jobs: [Range<Int64>]
     private let idle = Mutex<[Idle]>([])
+    private let hasWarned = Atomic(false)
 
     init(_ connection: Connection) throws {
         cluster = try Cluster(connection)
@@ -39,7 +40,9 @@ final class BrokerHistory: History {
 
     func gaps(in partition: Int32, after known: KnownGaps) throws -> KnownGaps {
         guard cluster.has(.state) else {
-            Logger.standard.warning("cannot see the state topic, so skipped jobs will look missing or deleted")
+            if !hasWarned.exchange(true, ordering: .relaxed) {
+                Logger.standard.warning("cannot see the state topic, so skipped jobs will look missing or deleted")
+            }
             return known
         }
         let held = try held(by: .state, in: partition)
