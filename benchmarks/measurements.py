@@ -85,7 +85,9 @@ def peers(rounds: int) -> list[Json]:
 
 
 def keys(rounds: int) -> list[Json]:
-    return [median(drive("load", "--keys", count, "--rounds", rounds)) for count in (100_000, 1_000_000, 10_000_000)]
+    """A large store's journal fills until a quarter of its keys have been met, so those rounds are left out."""
+    filling = {100_000: 0, 1_000_000: 0, 10_000_000: 3}
+    return [median(drive("load", "--keys", count, "--rounds", left + rounds)[left:]) for count, left in filling.items()]
 
 
 def threads(rounds: int) -> list[Json]:
