@@ -22,8 +22,10 @@ extension Curve {
             s: workbench.scalar(sum.x, times: one, over: u2))
     }
 
+    /// Its scalars come from a hash of the key, so that no key can be chosen to make their sum vanish.
     package func specimen(number: Int, key: CurvePoint) -> SignedDigest {
-        specimen(u1: arbitraryScalar("u1 \(number)"), u2: arbitraryScalar("u2 \(number)"), key: key)
+        let label = "\(number) \(Hex.encode(key.x.bytes))"
+        return specimen(u1: arbitraryScalar("u1 \(label)"), u2: arbitraryScalar("u2 \(label)"), key: key)
     }
 
     package func specimenKey(number: Int) -> CurvePoint {
