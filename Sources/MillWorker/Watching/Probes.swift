@@ -42,7 +42,8 @@ extension Board.State {
         case .stopped(let stop): return "is stopped: \(stop)"
         case .restoring, .storing, nil: return "is restoring"
         case .serving:
-            if held.blockedSince?.duration(to: .now) ?? .zero > Self.blockMax {
+            // Up to its lane's last report, since a lane that stalls is no fault of the broker's.
+            if let since = held.blockedSince, let seen = lanes[held.lane]?.madeAt, seen - since > Self.blockMax {
                 return "cannot be answered: the broker is not taking its verdicts or receipts"
             }
             // Either alone is ordinary: an error may pass at once, and a partition may wait behind another's backlog.
