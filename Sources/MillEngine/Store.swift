@@ -40,7 +40,7 @@ package struct StoreWrite: Sendable {
     /// Versions that `awaited` need not report again.
     package var swept: [KeyVersion]
     package var progress: Progress
-    /// A slice of a restore, whose keys are neighbours. A checkpoint's are scattered, and more like it will follow.
+    /// A slice of a restore, which passes over the IDs once. A checkpoint's keys are from all over, again and again.
     package var isRestoring: Bool
 
     package init(keys: KeyRun, swept: [KeyVersion] = [], progress: Progress, isRestoring: Bool = false) {

@@ -1,34 +1,37 @@
 import MillEngine
-import MillLMDB
-import MillMessages
 import MillWire
 
 /// Finds a disk's accidents, not forgeries. Each step is one-to-one, so damage within one word is always found.
+/// It covers the value's key too, which is the bytes of a `KeyID` or a `Journal.Place`.
 enum Checksum {
-    static let byteCount = 8
+    private static let byteCount = 8
 
-    static func seal(_ value: ByteSlice, under key: KeyID, into sealed: inout Bytes) {
+    static func seal(_ value: RawSpan, under key: some BitwiseCopyable, into sealed: inout Bytes) {
         sealed.removeAll(keepingCapacity: true)
-        sealed.append(atMost: value.count + byteCount) { pen in
-            pen.put(value.span.bytes)
-            pen.put(bigEndian: of(value.span.bytes, under: key))
+        sealed.append(atMost: value.byteCount + byteCount) { pen in
+            pen.put(value)
+            pen.put(bigEndian: of(value, under: key))
         }
     }
 
-    static func check(_ sealed: RawSpan, under key: KeyID) throws(StoreFault) {
+    /// Lends the value, if it is sound.
+    static func open<Value>(_ sealed: RawSpan, under key: some BitwiseCopyable, _ read: (RawSpan) throws -> Value)
+        throws
+        -> Value
+    {
         let end = sealed.byteCount - byteCount
         guard end >= 0,
             sealed.unsafeLoadUnaligned(fromByteOffset: end, as: UInt64.self).bigEndian
                 == of(sealed.extracting(first: end), under: key)
-        else { throw .damaged("a record fails its checksum") }
+        else { throw StoreFault.damaged("a record fails its checksum") }
+        return try read(sealed.extracting(first: end))
     }
 
-    static func removing(from sealed: RawSpan, under key: KeyID) throws(StoreFault) -> Bytes {
-        try check(sealed, under: key)
-        return Bytes(copying: sealed.extracting(droppingLast: byteCount))
+    static func removing(from sealed: RawSpan, under key: some BitwiseCopyable) throws -> Bytes {
+        try open(sealed, under: key) { Bytes(copying: $0) }
     }
 
-    private static func of(_ value: RawSpan, under key: KeyID) -> UInt64 {
+    private static func of(_ value: RawSpan, under key: some BitwiseCopyable) -> UInt64 {
         mix(value, into: withUnsafeBytes(of: key) { mix($0.bytes, into: UInt64(value.byteCount)) })
     }
 

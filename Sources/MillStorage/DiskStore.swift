@@ -20,7 +20,7 @@ package final class DiskStore: Store {
     private var tables: Tables?
     private var reader: ReadTransaction?
     /// As of the same commit as `reader`.
-    private var index = JournalIndex()
+    private var index = JournalIndex(JournalTally())
     /// Since it was opened.
     private var largestWriteKeys = 0
     private var pending: (task: StoreWriter.Task, write: StoreWrite)?
@@ -42,7 +42,7 @@ package final class DiskStore: Store {
     func checkWhole() throws(StoreFault) { try reading { reader, tables in try tables.checkWhole(in: reader) } }
 
     package func value(of key: KeyID) throws(StoreFault) -> Bytes? {
-        try reading { reader, tables in try tables.value(of: key, by: index, in: reader) }
+        try reading { reader, tables in try tables.value(of: key, by: &index, in: reader) }
     }
 
     package func awaited(changedThrough offset: Int64, limit: Int) throws(StoreFault) -> [KeyVersion] {
@@ -100,7 +100,7 @@ package final class DiskStore: Store {
     /// view keeps LMDB from reusing pages.
     private func catchUp(with write: StoreWrite, _ written: Written) throws(StoreFault) {
         let hasShrunk = largestWriteKeys > 4 * max(write.keys.count, Self.smallWriteKeysMax)
-        if writer != nil, hasShrunk || written.keysInTree > Self.smallWriteKeysMax {
+        if writer != nil, hasShrunk || written.scatteredKeys > Self.smallWriteKeysMax {
             return try reopen(at: write.progress.bytes)
         }
         largestWriteKeys = max(largestWriteKeys, write.keys.count)

@@ -35,54 +35,64 @@ struct Journal {
 
     let table: Database
 
-    /// Reads and checks every entry.
-    func index(in reader: Transaction, against tally: JournalTally) throws -> JournalIndex {
-        var (index, unseen) = (JournalIndex(), tally)
-        var last: Place?
-        try reader.scan(table) { key, value in
-            let place = try Place(key)
-            try Checksum.check(value, under: place.id)
-            guard last.map({ $0 < place }) ?? true, place.run < tally.nextRun else { throw Self.unreadable }
-            index.add(place)
-            unseen[place.id.stripe] -= 1
-            last = place
-            return true
+    /// Oldest run first, each with its checksum checked.
+    func places(in stripe: Stripe, of tally: JournalTally, _ reader: Transaction) throws -> [Place] {
+        var (search, places) = (Search(for: KeyID.all(in: stripe)), [Place]())
+        while let start = search.nextStart() {
+            try reader.scan(table, from: start) { key, sealed in
+                try search.meet(key, sealed) { place, _ in places.append(place) }
+            }
         }
-        guard unseen.isEmpty else { throw JournalTally.mismatch }
-        return index
+        guard places.count == tally[stripe] else { throw JournalTally.mismatch }
+        return places
     }
 
     /// Nil for a key that was deleted. The entry must be there: the tree's older value is never an answer.
     func value(at place: Place, in reader: Transaction) throws -> Bytes? {
         let value = try withUnsafeBytes(of: place) { key in
-            try reader.get(key.bytes, in: table) { try Checksum.removing(from: $0, under: place.id) }
+            try reader.get(key.bytes, in: table) { try Checksum.removing(from: $0, under: place) }
         }
         guard let value else { throw StoreFault.damaged("a key is missing from its journal") }
         return value.isEmpty ? nil : value
     }
 
-    func put(_ sealed: RawSpan, at place: Place, in transaction: WriteTransaction) throws {
-        try withUnsafeBytes(of: place) { try transaction.put($0.bytes, sealed, in: table) }
+    /// Takes these keys out of every run, and shows `take` their values, oldest run first.
+    func drain(
+        _ ids: ClosedRange<KeyID>, in transaction: WriteTransaction, _ take: (Place, RawSpan) throws -> Void
+    ) throws {
+        var search = Search(for: ids)
+        while let start = search.nextStart() {
+            try transaction.drain(table, from: start) { key, sealed in try search.meet(key, sealed, take) }
+        }
     }
 
-    /// Takes these keys out of every run, and shows `take` their sealed values, oldest run first.
-    func drain(
-        _ ids: ClosedRange<KeyID>, in transaction: WriteTransaction, _ take: (KeyID, RawSpan) throws -> Void
-    ) throws {
-        var next: Int64? = 0
-        while let run = next.take() {
-            let start = Place(run: run, id: ids.lowerBound)
-            try transaction.drain(table, from: withUnsafeBytes(of: start) { Bytes($0) }) { key, value in
-                let place = try Place(key)
-                guard place >= start else { throw Self.unreadable }
-                guard place.run == run, ids.contains(place.id) else {
-                    next = max(place.run, run + 1)
-                    return false
-                }
-                try Checksum.check(value, under: place.id)
-                try take(place.id, value)
-                return true
+    /// Seeks a range of IDs in one run after another.
+    private struct Search {
+        private let ids: ClosedRange<KeyID>
+        private var run: Int64 = 0
+        /// Nil until an entry has shown that there may be more.
+        private var nextRun: Int64? = 0
+
+        init(for ids: ClosedRange<KeyID>) { self.ids = ids }
+
+        private var start: Place { Place(run: run, id: ids.lowerBound) }
+
+        mutating func nextStart() -> Bytes? {
+            guard let next = nextRun.take() else { return nil }
+            run = next
+            return withUnsafeBytes(of: start) { Bytes($0) }
+        }
+
+        /// False for the entry that ends this run's part of the range.
+        mutating func meet(_ key: RawSpan, _ sealed: RawSpan, _ visit: (Place, RawSpan) throws -> Void) throws -> Bool {
+            let place = try Place(key)
+            guard place >= start else { throw Journal.unreadable }
+            guard place.run == run, ids.contains(place.id) else {
+                nextRun = max(place.run, run + 1)
+                return false
             }
+            try Checksum.open(sealed, under: place) { try visit(place, $0) }
+            return true
         }
     }
 }

@@ -1,10 +1,11 @@
 import MillEngine
 import MillLMDB
+import MillMessages
 import MillWire
 
 /// How many entries the journal has, kept apart from it and written in each transaction that changes it. An entry that
 /// damage has hidden would bring an older counter back, so whatever walks the journal must find as many as this says.
-struct JournalTally: Equatable {
+struct JournalTally {
     private static let key = Bytes("journal".utf8)
     static let mismatch = StoreFault.damaged("its journal does not have the entries that were written")
 
@@ -18,7 +19,7 @@ struct JournalTally: Equatable {
 
     init(in facts: Database, _ reader: Transaction) throws {
         guard let sealed = try reader.get(Self.key, in: facts) else { throw Self.mismatch }
-        var fields = ByteReader(try Checksum.removing(from: sealed.span.bytes, under: .zero))
+        var fields = ByteReader(try Checksum.removing(from: sealed.span.bytes, under: KeyID.zero))
         do throws(Truncated) {
             (nextRun, nextStripe) = (try fields.integer(Int64.self), try fields.byte())
             for stripe in entryCounts.indices { entryCounts[stripe] = try fields.integer(Int32.self) }
@@ -27,7 +28,7 @@ struct JournalTally: Equatable {
         }
     }
 
-    var isEmpty: Bool { entryCounts.allSatisfy { $0 == 0 } }
+    var total: Int { entryCounts.reduce(0) { $0 + Int($1) } }
 
     subscript(stripe: Journal.Stripe) -> Int32 {
         get { entryCounts[Int(stripe)] }
@@ -35,11 +36,10 @@ struct JournalTally: Equatable {
     }
 
     func put(in facts: Database, _ transaction: WriteTransaction) throws {
-        var (bytes, sealed) = (Bytes(), Bytes())
+        var bytes = Bytes()
         bytes.append(bigEndian: nextRun)
         bytes.append(nextStripe)
         for count in entryCounts { bytes.append(bigEndian: count) }
-        Checksum.seal(bytes[...], under: .zero, into: &sealed)
-        try transaction.put(Self.key, sealed, in: facts)
+        try transaction.put(fact: bytes, named: Self.key, in: facts)
     }
 }

@@ -5,7 +5,7 @@ import MillMessages
 import MillWire
 
 extension Tables {
-    /// Folding commits once it has changed about this many pages, since LMDB keeps the memory for them.
+    /// Folding commits after the stripe with which it has changed about this many pages, since LMDB keeps their memory.
     private static let foldPagesMax = 200
     private static let keysInPage = 13
 
@@ -13,15 +13,21 @@ extension Tables {
     func apply(_ write: StoreWrite) throws -> Written {
         var tally = try JournalTally(in: facts, environment.read())
         let treeKeys = try environment.read().count(of: keys)
-        let plan = WritePlan(write, treeKeys: treeKeys, isJournalEmpty: tally.isEmpty, isTemporary: !isSynced)
-        guard case .journaled(let stripes) = plan else {
+        switch WritePlan(write, treeKeys: treeKeys, isJournalEmpty: tally.total == 0, isTemporary: !isSynced) {
+        case .direct:
+            var sealed = Bytes()
             try environment.write { transaction in
-                try record(write, in: transaction) { id, sealed, _ in try putInTree(sealed, under: id, in: transaction)
+                try record(write, in: transaction) { id, value, _ in
+                    try putInTree(value, under: id, through: &sealed, in: transaction)
                 }
             }
-            return Written(keysInTree: write.keys.count)
+            return Written(scatteredKeys: write.keys.count)
+        case .journaled(let stripes):
+            return try append(write, to: &tally, folding: stripes)
         }
+    }
 
+    private func append(_ write: StoreWrite, to tally: inout JournalTally, folding stripes: Int) throws -> Written {
         var written = Written(run: tally.nextRun)
         func fold(pagesMax: Int, in transaction: WriteTransaction) throws {
             var pages = 0
@@ -32,7 +38,7 @@ extension Tables {
             try tally.put(in: facts, transaction)
         }
         try environment.write { transaction in
-            written.keysInTree = try appendRun(of: write, to: &tally, in: transaction)
+            written.scatteredKeys = try putRun(of: write, counting: &tally, in: transaction)
             // A small write folds here too, and so syncs once.
             try fold(pagesMax: Self.foldPagesMax - write.keys.count / Self.keysInPage, in: transaction)
         }
@@ -41,18 +47,19 @@ extension Tables {
     }
 
     /// Returns how many of its keys are erased.
-    private func appendRun(
-        of write: StoreWrite, to tally: inout JournalTally, in transaction: WriteTransaction
-    ) throws -> Int {
-        var erasedCount = 0
-        try record(write, in: transaction) { id, sealed, isErased in
+    private func putRun(of write: StoreWrite, counting tally: inout JournalTally, in transaction: WriteTransaction)
+        throws -> Int
+    {
+        var (sealed, erasedCount) = (Bytes(), 0)
+        try record(write, in: transaction) { id, value, isErased in
             if isErased {
                 // What the key held must not wait for its stripe's turn.
                 try journal.drain(id...id, in: transaction) { _, _ in tally[id.stripe] -= 1 }
                 try transaction.delete(id, in: keys)
                 erasedCount += 1
             }
-            try journal.put(sealed, at: Journal.Place(run: tally.nextRun, id: id), in: transaction)
+            let place = Journal.Place(run: tally.nextRun, id: id)
+            try transaction.put(value, under: place, through: &sealed, in: journal.table)
             tally[id.stripe] += 1
         }
         tally.nextRun += 1
@@ -62,9 +69,9 @@ extension Tables {
     /// Returns about how many pages of the tree it changed.
     private func foldNextStripe(of tally: inout JournalTally, in transaction: WriteTransaction) throws -> Int {
         let stripe = tally.nextStripe
-        var moved = 0
-        try journal.drain(KeyID.all(in: stripe), in: transaction) { id, sealed in
-            try putInTree(sealed, under: id, in: transaction)
+        var (sealed, moved) = (Bytes(), 0)
+        try journal.drain(KeyID.all(in: stripe), in: transaction) { place, value in
+            try putInTree(value, under: place.id, through: &sealed, in: transaction)
             moved += 1
         }
         guard moved == tally[stripe] else { throw JournalTally.mismatch }
@@ -72,30 +79,46 @@ extension Tables {
         return min(moved, try transaction.leafPageCount(of: keys) / Journal.stripeCount + 1)
     }
 
+    /// Writes all but the keys, and hands those to `put`.
     private func record(
         _ write: StoreWrite, in transaction: WriteTransaction,
-        put: (KeyID, _ sealed: RawSpan, _ isErased: Bool) throws -> Void
+        put: (KeyID, _ value: RawSpan, _ isErased: Bool) throws -> Void
     ) throws {
         for version in write.swept { try transaction.delete(StateKey.key(version).bytes, in: awaited) }
-        var sealed = Bytes()
         try write.keys.forEachEntry { entry in
             let heading = entry.value.isEmpty ? nil : try KeyState.Heading(of: entry.value)
-            Checksum.seal(entry.value, under: entry.version.id, into: &sealed)
-            try put(entry.version.id, sealed.span.bytes, heading?.isErased == true)
+            try put(entry.version.id, entry.value.span.bytes, heading?.isErased == true)
             if let heading, heading.countedFrom == nil {
                 try transaction.put(StateKey.key(entry.version).bytes, Bytes(), in: awaited)
             }
         }
-        Checksum.seal(write.progress.bytes[...], under: .zero, into: &sealed)
-        try transaction.put(Self.progressKey, sealed, in: facts)
+        try transaction.put(fact: write.progress.bytes, named: Self.progressKey, in: facts)
     }
 
-    /// A sealed value that is empty deletes its key.
-    private func putInTree(_ sealed: RawSpan, under id: KeyID, in transaction: WriteTransaction) throws {
-        if sealed.byteCount == Checksum.byteCount {
+    /// An empty value deletes its key.
+    private func putInTree(
+        _ value: RawSpan, under id: KeyID, through sealed: inout Bytes, in transaction: WriteTransaction
+    ) throws {
+        if value.isEmpty {
             try transaction.delete(id, in: keys)
         } else {
-            try withUnsafeBytes(of: id) { try transaction.put($0.bytes, sealed, in: keys) }
+            try transaction.put(value, under: id, through: &sealed, in: keys)
         }
+    }
+}
+
+extension WriteTransaction {
+    /// With its checksum. `sealed` is room for that, so that many values need one allocation.
+    fileprivate func put(
+        _ value: RawSpan, under key: some BitwiseCopyable, through sealed: inout Bytes, in table: Database
+    ) throws {
+        Checksum.seal(value, under: key, into: &sealed)
+        try withUnsafeBytes(of: key) { try put($0.bytes, sealed.span.bytes, in: table) }
+    }
+
+    func put(fact: Bytes, named name: Bytes, in facts: Database) throws {
+        var sealed = Bytes()
+        Checksum.seal(fact.span.bytes, under: KeyID.zero, into: &sealed)
+        try put(name, sealed, in: facts)
     }
 }

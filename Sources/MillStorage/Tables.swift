@@ -58,12 +58,14 @@ final class Tables: Sendable {
         var (last, count): (KeyID?, Int) = (nil, 0)
         try reader.scan(keys) { key, value in
             let id = try Self.id(from: key)
-            try Checksum.check(value, under: id)
+            try Checksum.open(value, under: id) { _ in }
             guard last.map({ $0 < id }) ?? true else { throw StoreFault.damaged("its keys are out of order") }
             (last, count) = (id, count + 1)
             return true
         }
         guard try count == reader.count(of: keys) else { throw StoreFault.damaged("some of its keys are missing") }
+        let tally = try JournalTally(in: facts, reader)
+        for stripe in Journal.Stripe.min ... .max { _ = try journal.places(in: stripe, of: tally, reader) }
     }
 
     func progress(in reader: Transaction) throws -> Progress? {
@@ -71,17 +73,22 @@ final class Tables: Sendable {
             guard try entryCount(in: reader) == 0 else { throw StoreFault.damaged("it has keys, but no checkpoint") }
             return nil
         }
-        let bytes = try Checksum.removing(from: sealed.span.bytes, under: .zero)
+        let bytes = try Checksum.removing(from: sealed.span.bytes, under: KeyID.zero)
         guard let progress = try? Progress(bytes) else { throw StoreFault.damaged("its checkpoint cannot be read") }
+        // LMDB makes an empty table in place of one whose name is damaged.
+        guard try entryCount(in: reader) >= progress.keys.total else { throw StoreFault.damaged("it has lost keys") }
         return progress
     }
 
     func journalIndex(in reader: Transaction) throws -> JournalIndex {
-        try journal.index(in: reader, against: JournalTally(in: facts, reader))
+        let tally = try JournalTally(in: facts, reader)
+        guard try tally.total == reader.count(of: journal.table) else { throw JournalTally.mismatch }
+        return JournalIndex(tally)
     }
 
-    func value(of key: KeyID, by index: JournalIndex, in reader: Transaction) throws -> Bytes? {
-        if let place = index.place(of: key) { return try journal.value(at: place, in: reader) }
+    func value(of key: KeyID, by index: inout JournalIndex, in reader: Transaction) throws -> Bytes? {
+        let place = try index.place(of: key) { try journal.places(in: $0, of: JournalTally(in: facts, reader), reader) }
+        if let place { return try journal.value(at: place, in: reader) }
         return try withUnsafeBytes(of: key) { id in
             try reader.get(id.bytes, in: keys) { try Checksum.removing(from: $0, under: key) }
         }

@@ -36,6 +36,6 @@ struct Written: Sendable {
     /// Nil if it left the journal alone.
     var run: Int64?
     var folded: [Journal.Stripe] = []
-    /// How many keys its first transaction changed in the tree itself.
-    var keysInTree = 0
+    /// The keys that it changed in the tree without folding them, each perhaps on a page of its own.
+    var scatteredKeys = 0
 }

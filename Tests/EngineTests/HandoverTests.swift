@@ -78,7 +78,7 @@ final class HandoverTests: PoolTestCase {
         }
     }
 
-    func testWhenMemoryIsShortOnlyTheFullestPartitionCheckpoints() throws {
+    func testWhenMemoryIsShortOnlyTheFullestPartitionThatCanCheckpoints() throws {
         broker = MemoryBroker(partitions: 3)
         settings.tuning.changedKeysMax = 9
         var histories = broker.numbers.map { History(partition: $0, of: 3) }
@@ -88,16 +88,26 @@ final class HandoverTests: PoolTestCase {
         }
         for partition in 0..<3 { send(FakePolicy(authority: nil).job(partitions: 3), to: partition) }
         let worker = try settledWorker()
-        var wanted = [2, 4, 3]
-        for seed in 1...UInt64(50) {
-            var phone = FakePhone(seed: seed)
-            let partition = Int(Routing.partition(of: phone.keyID, among: 3))
-            guard wanted[partition] > 0 else { continue }
-            wanted[partition] -= 1
-            send(phone.job(.revoke), to: partition)
+        var seed: UInt64 = 0
+        func changeKeys(_ counts: Int...) {
+            var wanted = counts
+            while wanted != [0, 0, 0] {
+                seed += 1
+                var phone = FakePhone(seed: seed)
+                let partition = Int(Routing.partition(of: phone.keyID, among: 3))
+                guard wanted[partition] > 0 else { continue }
+                wanted[partition] -= 1
+                send(phone.job(.revoke), to: partition)
+            }
         }
-        try worker.run()
-        XCTAssertEqual(worker.engine.statuses.map(\.checkpointOffset), [1, 5, 1])
+        var checkpointing: [Bool] { worker.log.queues.filter { $0.topic == .state }.map { !$0.writes.isEmpty } }
+
+        changeKeys(2, 4, 3)
+        try worker.run(holding: [.state])
+        XCTAssertEqual(checkpointing, [false, true, false])
+        changeKeys(0, 4, 0)
+        try worker.run(holding: [.state])
+        XCTAssertEqual(checkpointing, [false, true, true])
     }
 
     func testAStalledCheckpointStopsTheIntakeOfJobs() throws {

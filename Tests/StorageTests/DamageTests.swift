@@ -41,6 +41,15 @@ final class DamageTests: StoreTestCase {
         assertDamaged("what it is a copy of") { try open().progress() }
     }
 
+    func testAStoreWithFewerKeysThanItCountedIsDamaged() throws {
+        var counted = write([:])
+        counted.progress.keys.total = 2
+        try open().write(counted)
+        XCTAssertNotNil(try open().progress())
+        try put(nil, under: id.bytes, in: "keys")
+        assertDamaged("lost keys") { try open().progress() }
+    }
+
     func testAStoreOfALaterFormatIsRebuiltAndNotRead() throws {
         try put([3] + "here".utf8, under: Bytes("identity".utf8), in: "facts")
         assertDamaged("format") { try open().value(of: id) }

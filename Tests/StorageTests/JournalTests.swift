@@ -37,12 +37,14 @@ final class JournalTests: StoreTestCase {
                 write.isRestoring = random.oneIn(10)
 
                 store.begin(write)
-                try assertAgrees(store, on: chosen)
+                try assertAgrees(store, on: Array(chosen.prefix(20)))
                 try finishWrite(of: store)
                 for (id, state) in changes { model[id] = state }
-                try assertAgrees(store, on: ids)
+                // Now and then only some, so that writes also meet stripes that have not been read yet.
+                try assertAgrees(store, on: random.oneIn(2) ? ids : Array(chosen.prefix(20)))
                 XCTAssertEqual(try store.progress()?.statePosition, offset)
             }
+            try assertAgrees(store, on: ids)
             store = nil
             try DiskStore.check(directory: directory)
             waiting.append(try entries(in: "journal").count)
@@ -109,7 +111,16 @@ final class JournalTests: StoreTestCase {
         try assertAgrees(store, on: [id])
     }
 
-    func testADamagedJournalIsFoundWhenTheStoreIsOpened() throws {
+    func testAnOlderEntryCannotPassForTheNewest() throws {
+        try fill(count: 500)
+        let id = try XCTUnwrap(ids.max())
+        for _ in 0..<2 { try change([id], in: openAsWorker()) }
+        let runs = try entries(in: "journal")
+        try put(runs[0].value, under: runs[1].key, in: "journal")
+        assertDamaged("checksum") { try openAsWorker().value(of: id) }
+    }
+
+    func testAStrangeEntryIsFoundWhenTheStoreIsOpened() throws {
         try fill(count: 500)
         try change([XCTUnwrap(ids.max())], in: openAsWorker())
         let entry = try XCTUnwrap(entries(in: "journal").last)
@@ -134,6 +145,18 @@ final class JournalTests: StoreTestCase {
             try put(entry.value, under: entry.key, in: table)
         }
         try assertAgrees(openAsWorker(), on: ids)
+    }
+
+    func testAnEntryInAnotherStripeIsFoundByTheFirstReadOfItsOwn() throws {
+        try fill(count: 500)
+        let id = try XCTUnwrap(ids.max())
+        try change([id], in: openAsWorker())
+        var entry = try XCTUnwrap(entries(in: "journal").last)
+        try put(nil, under: entry.key, in: "journal")
+        entry.key[8] ^= 1
+        try put(entry.value, under: entry.key, in: "journal")
+        assertDamaged("journal") { try openAsWorker().value(of: id) }
+        assertDamaged { try DiskStore.check(directory: directory) }
     }
 
     /// Wherever the file has an entry's key: in a leaf, or in a branch, where it misleads a search but not a scan.

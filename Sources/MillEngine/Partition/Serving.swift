@@ -77,6 +77,8 @@ final class Serving {
 
     // MARK: Checkpoints
 
+    var isCheckpointing: Bool { checkpointing != nil }
+
     /// Whether a finished checkpoint covers every job so far.
     var isSaved: Bool { checkpointing == nil && ledger.nextOffset <= progress.checkpoint?.offset ?? 0 }
 

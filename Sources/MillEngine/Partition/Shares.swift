@@ -3,8 +3,8 @@ struct Shares {
     /// How many restores get the whole of `Tuning.sortBytes` each.
     private static let fullSortersMax = 4
 
-    /// A partition that has changed this many keys checkpoints early. When memory is short that is only the fullest, so
-    /// they take turns: each writes twice the average at a time, and no burst holds up the verdicts.
+    /// A partition that has changed this many keys checkpoints early. When memory is short, that is the fullest one that
+    /// can. Taking turns, they write as much at a time as they would together, in half the memory and with no burst.
     let changedKeys: Int
     let sortBytes: Int
     /// The partitions that may merge now: two slices' worth, smallest first, so that none waits for a larger one.
@@ -12,9 +12,12 @@ struct Shares {
 
     init(of tuning: Tuning, among partitions: [Partition]) {
         let restoring = partitions.filter { $0.restoring != nil }
-        let changed = partitions.lazy.map { $0.serving?.ledger.changedCount ?? 0 }
-        let isShort = changed.reduce(0, +) >= tuning.changedKeysMax
-        changedKeys = min(tuning.partitionChangedKeysMax, isShort ? changed.max() ?? .max : .max)
+        var (changed, fullest) = (0, 1)
+        for serving in partitions.lazy.compactMap(\.serving) {
+            changed += serving.ledger.changedCount
+            if !serving.isCheckpointing { fullest = max(fullest, serving.ledger.changedCount) }
+        }
+        changedKeys = min(tuning.partitionChangedKeysMax, changed >= tuning.changedKeysMax ? fullest : .max)
         sortBytes = tuning.sortBytes * Self.fullSortersMax / max(Self.fullSortersMax, restoring.count)
 
         let ready = restoring.compactMap { partition in

@@ -11,7 +11,7 @@ extension KeyState {
         fileprivate let changedBy: Digest
         fileprivate let life: UInt8
 
-        package var isErased: Bool { life == 4 }
+        package var isErased: Bool { life == KeyState.erasedLife }
 
         package init(of value: ByteSlice) throws(Unreadable) {
             var reader = ByteReader(value)
@@ -35,6 +35,7 @@ extension KeyState {
     /// With every optional field, all but the texts and challenges take 192.
     private static let fixedBytesMax = 224
     private static let challengeBytes = 41
+    private static let erasedLife: UInt8 = 4
 
     private func encode(with pen: inout Pen) {
         pen.put(stateFormat)
@@ -49,7 +50,7 @@ extension KeyState {
         case .revoked(let registration):
             pen.put(registration == nil ? 3 : 2)
             registration?.encode(with: &pen)
-        case .erased: pen.put(4)
+        case .erased: pen.put(Self.erasedLife)
         }
         pen.put(UInt8(challenges.count))
         for challenge in challenges {
@@ -68,7 +69,7 @@ extension KeyState {
                 case 1: try Registration(from: &reader).map(Life.registered)
                 case 2: try Registration(from: &reader).map(Life.revoked)
                 case 3: .revoked(nil)
-                case 4: .erased
+                case Self.erasedLife: .erased
                 default: nil
                 }
             guard let life else { return nil }
