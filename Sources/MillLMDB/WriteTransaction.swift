@@ -51,21 +51,17 @@ package final class WriteTransaction: Transaction {
     package func drain(
         _ database: Database, from start: Bytes, _ take: (_ key: RawSpan, _ value: RawSpan) throws -> Bool
     ) throws {
-        let cursor = try openCursor(in: database)
-        defer { mdb_cursor_close(cursor) }
         var copy = Bytes()
-        try start.withUnsafeBytes { start in
-            var (key, value, step) = (MDB_val(start), MDB_val(), MDB_SET_RANGE)
-            while try found(mdb_cursor_get(cursor, &key, &value, step), "read the store") {
-                copy.removeAll(keepingCapacity: true)
-                copy += key.buffer
-                copy += value.buffer
-                let bytes = copy.span.bytes
-                guard try take(bytes.extracting(first: key.mv_size), bytes.extracting(droppingFirst: key.mv_size))
-                else { return }
-                try check(mdb_cursor_del(cursor, 0), "write the store")
-                step = MDB_NEXT
+        try walk(database, from: start) { cursor, key, value in
+            copy.removeAll(keepingCapacity: true)
+            copy += key
+            copy += value
+            let bytes = copy.span.bytes
+            guard try take(bytes.extracting(first: key.count), bytes.extracting(droppingFirst: key.count)) else {
+                return false
             }
+            try check(mdb_cursor_del(cursor, 0), "write the store")
+            return true
         }
     }
 

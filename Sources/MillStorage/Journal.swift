@@ -49,10 +49,9 @@ struct Journal {
 
     /// Nil for a key that was deleted. The entry must be there: the tree's older value is never an answer.
     func value(at place: Place, in reader: Transaction) throws -> Bytes? {
-        let value = try withUnsafeBytes(of: place) { key in
-            try reader.get(key.bytes, in: table) { try Checksum.removing(from: $0, under: place) }
+        guard let value = try reader.checkedValue(under: place, in: table) else {
+            throw StoreFault.damaged("a key is missing from its journal")
         }
-        guard let value else { throw StoreFault.damaged("a key is missing from its journal") }
         return value.isEmpty ? nil : value
     }
 

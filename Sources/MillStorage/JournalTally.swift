@@ -1,6 +1,5 @@
 import MillEngine
 import MillLMDB
-import MillMessages
 import MillWire
 
 /// How many entries the journal has, kept apart from it and written in each transaction that changes it. An entry that
@@ -18,8 +17,8 @@ struct JournalTally {
     init() {}
 
     init(in facts: Database, _ reader: Transaction) throws {
-        guard let sealed = try reader.get(Self.key, in: facts) else { throw Self.mismatch }
-        var fields = ByteReader(try Checksum.removing(from: sealed.span.bytes, under: KeyID.zero))
+        guard let bytes = try reader.fact(named: Self.key, in: facts) else { throw Self.mismatch }
+        var fields = ByteReader(bytes)
         do throws(Truncated) {
             (nextRun, nextStripe) = (try fields.integer(Int64.self), try fields.byte())
             for stripe in entryCounts.indices { entryCounts[stripe] = try fields.integer(Int32.self) }

@@ -106,19 +106,3 @@ extension Tables {
         }
     }
 }
-
-extension WriteTransaction {
-    /// With its checksum. `sealed` is room for that, so that many values need one allocation.
-    fileprivate func put(
-        _ value: RawSpan, under key: some BitwiseCopyable, through sealed: inout Bytes, in table: Database
-    ) throws {
-        Checksum.seal(value, under: key, into: &sealed)
-        try withUnsafeBytes(of: key) { try put($0.bytes, sealed.span.bytes, in: table) }
-    }
-
-    func put(fact: Bytes, named name: Bytes, in facts: Database) throws {
-        var sealed = Bytes()
-        Checksum.seal(fact.span.bytes, under: KeyID.zero, into: &sealed)
-        try put(name, sealed, in: facts)
-    }
-}

@@ -69,11 +69,10 @@ final class Tables: Sendable {
     }
 
     func progress(in reader: Transaction) throws -> Progress? {
-        guard let sealed = try reader.get(Self.progressKey, in: facts) else {
+        guard let bytes = try reader.fact(named: Self.progressKey, in: facts) else {
             guard try entryCount(in: reader) == 0 else { throw StoreFault.damaged("it has keys, but no checkpoint") }
             return nil
         }
-        let bytes = try Checksum.removing(from: sealed.span.bytes, under: KeyID.zero)
         guard let progress = try? Progress(bytes) else { throw StoreFault.damaged("its checkpoint cannot be read") }
         // LMDB makes an empty table in place of one whose name is damaged.
         guard try entryCount(in: reader) >= progress.keys.total else { throw StoreFault.damaged("it has lost keys") }
@@ -89,9 +88,7 @@ final class Tables: Sendable {
     func value(of key: KeyID, by index: inout JournalIndex, in reader: Transaction) throws -> Bytes? {
         let place = try index.place(of: key) { try journal.places(in: $0, of: JournalTally(in: facts, reader), reader) }
         if let place { return try journal.value(at: place, in: reader) }
-        return try withUnsafeBytes(of: key) { id in
-            try reader.get(id.bytes, in: keys) { try Checksum.removing(from: $0, under: key) }
-        }
+        return try reader.checkedValue(under: key, in: keys)
     }
 
     func forEachValue(in reader: Transaction, _ visit: (KeyID, Bytes) throws -> Void) throws {

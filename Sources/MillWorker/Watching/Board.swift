@@ -115,12 +115,10 @@ final class Board: Sendable {
                 if status.answeredOffset != before?.answeredOffset {
                     state.partitions[status.partition]?.advancedAt = .now
                     state.partitions[status.partition]?.stalledSince = nil
+                    state.partitions[status.partition]?.blockedSince = nil
                 }
-                if !status.awaitsBroker || before?.awaitsBroker != true
-                    || status.answeredOffset != before?.answeredOffset
-                {
-                    state.partitions[status.partition]?.blockedSince = status.awaitsBroker ? .now : nil
-                }
+                let blockedSince = state.partitions[status.partition]?.blockedSince
+                state.partitions[status.partition]?.blockedSince = status.awaitsBroker ? blockedSince ?? .now : nil
                 state.partitions[status.partition]?.status = status
                 if let offset = status.answeredOffset { state.answeredOffsets[status.partition] = offset }
             }
