@@ -8,7 +8,7 @@ extern const mill_curve_kernel mill_p256_emulated, mill_p384_emulated;
 extern const mill_device_kernel mill_devices_emulated;
 
 bool mill_kernel_emulated(mill_kernel *kernel) {
-    *kernel = (mill_kernel){"emulated", mill_p256_emulated, mill_p384_emulated, mill_devices_emulated};
+    *kernel = (mill_kernel){"emulated", mill_p256_emulated, mill_p384_emulated, mill_devices_emulated, .devices_min = 1};
     return true;
 }
 
@@ -16,32 +16,38 @@ bool mill_kernel_emulated(mill_kernel *kernel) {
 
 #include <cpuid.h>
 
-extern const mill_curve_kernel mill_p256_ifma, mill_p384_ifma;
-extern const mill_device_kernel mill_devices_ifma;
+extern const mill_curve_kernel mill_p256_ifma, mill_p384_ifma, mill_p256_avx2, mill_p384_avx2;
+extern const mill_device_kernel mill_devices_ifma, mill_devices_avx2;
 
-static bool system_saves_avx512_registers(void) {
+/// Bits of XCR0: the registers that the system saves when it switches threads.
+enum { SAVES_YMM = 0x06, SAVES_ZMM_AND_MASKS = 0xE6 };
+
+/// `basic` are bits of ECX in leaf 1, and `extended` of EBX in leaf 7.
+static bool supports(unsigned basic, unsigned extended, unsigned saved) {
     unsigned eax, ebx, ecx, edx;
-    if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx) || !(ecx & bit_OSXSAVE)) return false;
-    const unsigned sse_avx_masks_and_zmm = 0xE6;
+    basic |= bit_OSXSAVE | bit_AVX;
+    if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx) || (ecx & basic) != basic) return false;
+    if (!__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) || (ebx & extended) != extended) return false;
     __asm__ volatile("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
-    return (eax & sse_avx_masks_and_zmm) == sse_avx_masks_and_zmm;
-}
-
-static bool supports(unsigned features) {
-    unsigned eax, ebx, ecx, edx;
-    return system_saves_avx512_registers() && __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) &&
-           (ebx & features) == features;
+    return (eax & saved) == saved;
 }
 
 bool mill_kernel_ifma(mill_kernel *kernel) {
-    if (!supports(bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512IFMA)) return false;
-    *kernel = (mill_kernel){"avx512-ifma", mill_p256_ifma, mill_p384_ifma, mill_devices_ifma};
+    if (!supports(0, bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512IFMA, SAVES_ZMM_AND_MASKS)) return false;
+    *kernel = (mill_kernel){"avx512-ifma", mill_p256_ifma, mill_p384_ifma, mill_devices_ifma, .devices_min = 1};
+    return true;
+}
+
+bool mill_kernel_avx2(mill_kernel *kernel) {
+    if (!supports(bit_FMA, bit_AVX2, SAVES_YMM)) return false;
+    *kernel = (mill_kernel){"avx2", mill_p256_avx2, mill_p384_avx2, mill_devices_avx2, .devices_min = 2};
     return true;
 }
 
 #else
 
 bool mill_kernel_ifma(mill_kernel *kernel) { return false; }
+bool mill_kernel_avx2(mill_kernel *kernel) { return false; }
 
 #endif
 

@@ -48,7 +48,7 @@ package final class SignatureVerifier {
     package func run() -> CheckedClaims {
         var unaccepted: [Int] = []
         if let kernel {
-            if !devices.positions.isEmpty { unaccepted = runDevices(on: kernel) }
+            if devices.positions.count >= kernel.functions.devices_min { unaccepted = runDevices(on: kernel) }
             for claims in issuers { run(claims, on: kernel) }
         }
         let open = batch.indices.filter { !batch[$0].holds }

@@ -6,16 +6,22 @@ import XCTest
 /// Runs the point formulas on limbs at the bounds that field.h states. An overflow would show as a wrong residue.
 /// The formulas are polynomials, so the inputs need not be on the curve, nor Z² be the square of Z.
 final class LimbBoundTests: XCTestCase {
+    private var random = SeededRandom(seed: 3)
+
+    /// Every choice of largest and smallest for the six inputs, then mixtures limb by limb.
     func testDoublingAndAdditionAtTheBounds() {
-        var random = SeededRandom(seed: 3)
+        check { limbs, round, input in limbs.extreme { round < 64 ? round >> input & 1 == 0 : !random.oneIn(4) } }
+    }
+
+    /// A multiplier that works in doubles must round these, and may go either way.
+    func testProductsThatEndInHalfALimb() { check { limbs, _, _ in limbs.nearTies(&random) } }
+
+    private func check(_ limbsOf: (Limbs, _ round: Int, _ input: Int) -> [Int64]) {
         for kernel in Kernel.all {
             for curve in Curve.allCases {
                 let limbs = Limbs(kernel.functions(for: curve), curve)
-                // Every choice of largest and smallest for the six inputs, then mixtures limb by limb.
                 for round in 0..<(isOptimized ? 600 : 100) {
-                    let inputs = (0..<6).map { input in
-                        limbs.extreme { round < 64 ? round >> input & 1 == 0 : !random.oneIn(4) }
-                    }
+                    let inputs = (0..<6).map { limbsOf(limbs, round, $0) }
                     var results = [mill_number](repeating: mill_number(), count: 8)
                     XCTAssert(limbs.functions.probe(inputs.flatMap { $0 }, &results), "a result is out of bounds")
                     let expected = textbookResults(inputs.map(limbs.value), limbs.field)
@@ -60,6 +66,12 @@ private struct Limbs {
     /// Each limb is all ones or zero, and the top one at an end of its range.
     func extreme(isLargest: () -> Bool) -> [Int64] {
         (1..<functions.limb_count).map { _ in isLargest() ? radix - 1 : 0 } + [isLargest() ? largestTop : 0]
+    }
+
+    /// Half the radix times any odd limb is a tie, and its neighbours times 1 just miss one.
+    func nearTies(_ random: inout SeededRandom) -> [Int64] {
+        let choices = [radix / 2, radix / 2, radix / 2 - 1, radix / 2 + 1, 1, 3, radix - 1, radix - 3]
+        return (1..<functions.limb_count).map { _ in choices[random.below(choices.count)] } + [Int64(random.below(4))]
     }
 
     func value(_ limbs: [Int64]) -> WideNumber {

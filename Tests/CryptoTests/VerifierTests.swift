@@ -110,11 +110,15 @@ final class VerifierTests: XCTestCase {
         XCTAssertEqual(kernel.verify([(signed, key)], shortcuts: [curve.generator]), [.accepted])
     }
 
-    func testASingleClaimGoesToTheKernel() {
-        let verifier = verifier()
-        verifier.add(deviceClaims(1)[0].claim)
-        XCTAssertEqual(verifier.run().map(\.holds), [true])
-        XCTAssertEqual(verifier.acceptedByKernel, 1)
+    func testTooFewClaimsForAKernelGoToOpenSSL() {
+        for kernel in Kernel.all {
+            let (verifier, enough) = (SignatureVerifier(path: (kernel, kernel.name)), kernel.functions.devices_min)
+            for count in [enough - 1, enough] {
+                for (claim, _) in deviceClaims(count) { verifier.add(claim) }
+                XCTAssertEqual(verifier.run().count(where: \.holds), count)
+            }
+            XCTAssertEqual(verifier.acceptedByKernel, enough)
+        }
     }
 
     /// Such a shortcut puts a zero into an inversion that the whole pass shares.

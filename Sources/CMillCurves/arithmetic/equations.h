@@ -5,7 +5,7 @@
 #include "jacobian.h"
 #include "signs.h"
 
-/// Eight signatures, each of which holds if the x of u1·G + u2·Q is r.
+/// A signature in each lane, which holds if the x of u1·G + u2·Q is r.
 typedef struct {
     signs u1, u2;
     numbers r;

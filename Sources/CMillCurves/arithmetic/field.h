@@ -16,7 +16,11 @@ enum { LIMB_COUNT = CURVE_BITS / LIMB_BITS + 1, TOP = LIMB_COUNT - 1, TOP_BITS =
 _Static_assert(LIMB_BITS * LIMB_COUNT >= CURVE_BITS + 4, "R must be at least 16·m");
 
 // Inlining the larger functions pays while two terms fit in registers. Beyond that it mostly slows the compiler.
-#if CURVE_BITS == 256
+// Costly halves would also make the ladder outgrow the CPU's cache of decoded instructions, so there it is the calls
+// that are made cheap, by passing limbs in registers.
+#if !HALVES_ARE_CHEAP
+#define BULKY OUT_OF_LINE __attribute__((regcall))
+#elif CURVE_BITS == 256
 #define BULKY INLINE
 #else
 #define BULKY OUT_OF_LINE
@@ -49,7 +53,7 @@ INLINE int64_t negated_inverse_of(const uint64_t *modulus) {
 /// Brings each limb but the top one into range. The top one has the value's sign.
 INLINE element carried(element a) {
     UNROLLED for (int i = 0; i < TOP; i++) {
-        a.limb[i + 1] += a.limb[i] >> LIMB_BITS;
+        a.limb[i + 1] += shift_down(a.limb[i], LIMB_BITS);
         a.limb[i] &= LOW_BITS(LIMB_BITS);
     }
     return a;
@@ -58,7 +62,7 @@ INLINE element carried(element a) {
 /// Makes an element of a value within ±64·m, whose limbs are within 2^8 times their width. The multiple of m to take
 /// off is judged by the top limb alone, and leaves from 0.9·m to 2.1·m.
 INLINE element settled(element a, const uint64_t *modulus) {
-    const lanes excess = (a.limb[TOP] >> TOP_BITS) - 1;
+    const lanes excess = shift_down(a.limb[TOP], TOP_BITS) - 1;
     UNROLLED for (int i = 0; i < TOP; i++) a.limb[i] -= excess * digit_of(modulus, i);
     const int64_t top_bit = INT64_C(1) << TOP_BITS;
     a.limb[TOP] = (a.limb[TOP] & (top_bit - 1)) + top_bit + excess * (top_bit - digit_of(modulus, TOP));
@@ -116,9 +120,26 @@ INLINE term lifted(element a) {
     return sum;
 }
 
+/// Adds sign·a·power, for a power of two up to 2^LIMB_BITS.
+INLINE void add_shifted(term *sum, int column, lanes a, int sign, int64_t power) {
+    const int count = __builtin_ctzll(power);
+    sum->column[column] += sign * (shift_left(a, count) & LOW_BITS(LIMB_BITS));
+    sum->column[column + 1] += sign * shift_right(a, LIMB_BITS - count);
+}
+
+/// `b` is a constant, so only one branch is compiled. Most digits of the primes are 2^i, or 2^j − 2^i.
 INLINE void add_signed_product(term *sum, int column, lanes a, int64_t b) {
-    if (b > 0) add_product(sum, column, a, broadcast(b));
-    if (b < 0) {
+    if (b == 0) return;
+    const int sign = b > 0 ? 1 : -1;
+    const int64_t size = sign * b, lowest_bit = size & -size;
+    if (!HALVES_ARE_CHEAP && size == lowest_bit) {
+        add_shifted(sum, column, a, sign, size);
+    } else if (!HALVES_ARE_CHEAP && __builtin_popcountll(size + lowest_bit) == 1) {
+        add_shifted(sum, column, a, sign, size + lowest_bit);
+        add_shifted(sum, column, a, -sign, lowest_bit);
+    } else if (b > 0) {
+        add_product(sum, column, a, broadcast(b));
+    } else {
         sum->column[column] -= add_low(broadcast(0), a, broadcast(-b));
         sum->column[column + 1] -= add_high(broadcast(0), a, broadcast(-b));
     }
@@ -133,7 +154,7 @@ INLINE void clear_column(term *sum, int column, const uint64_t *modulus) {
         factor = low_limb(add_low(broadcast(0), factor, broadcast(inverse)));
         add_signed_product(sum, column, factor, digit_of(modulus, 0));
     }
-    sum->column[column + 1] += sum->column[column] >> LIMB_BITS;
+    sum->column[column + 1] += shift_down(sum->column[column], LIMB_BITS);
     UNROLLED for (int i = 1; i < LIMB_COUNT; i++) add_signed_product(sum, column + i, factor, digit_of(modulus, i));
 }
 
@@ -167,6 +188,8 @@ typedef struct {
     quotient first, second;
 } quotients;
 
+#if HALVES_ARE_CHEAP
+
 /// Each round of a reduction waits for the one before, and the CPU does not look far enough ahead to find other work.
 BULKY quotients both_over_r(term first, term second) {
     UNROLLED for (int i = 0; i < LIMB_COUNT; i++) {
@@ -175,3 +198,12 @@ BULKY quotients both_over_r(term first, term second) {
     }
     return (quotients){upper_half(first), upper_half(second)};
 }
+
+#else
+
+BULKY quotient one_over_r(term sum) { return over_r(sum, PRIME); }
+
+/// Shifts keep nothing waiting, and two terms would not fit in the registers.
+INLINE quotients both_over_r(term first, term second) { return (quotients){one_over_r(first), one_over_r(second)}; }
+
+#endif

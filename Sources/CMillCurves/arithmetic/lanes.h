@@ -8,19 +8,41 @@ INLINE lanes blend(lanes mask, lanes chosen, lanes otherwise) { return (chosen &
 INLINE lanes shift_left(lanes bits, int count) { return (lanes)((unsigned_lanes)bits << count); }
 INLINE lanes shift_right(lanes bits, int count) { return (lanes)((unsigned_lanes)bits >> count); }
 
-/// Swaps the rows and columns of a square, in three perfect shuffles.
+INLINE size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+
+#if LANE_COUNT == 8
+#define LOWER_HALVES 0, 8, 1, 9, 2, 10, 3, 11
+#define UPPER_HALVES 4, 12, 5, 13, 6, 14, 7, 15
+#else
+#define LOWER_HALVES 0, 4, 1, 5
+#define UPPER_HALVES 2, 6, 3, 7
+#endif
+
+/// Swaps the rows and columns of a square, by perfect shuffles.
 INLINE void transpose(lanes rows[LANE_COUNT]) {
-    UNROLLED for (int round = 0; round < 3; round++) {
+    enum { HALF = LANE_COUNT / 2 };
+    UNROLLED for (int size = 1; size < LANE_COUNT; size *= 2) {
         lanes shuffled[LANE_COUNT];
-        UNROLLED for (int i = 0; i < 4; i++) {
-            shuffled[2 * i] = __builtin_shufflevector(rows[i], rows[i + 4], 0, 8, 1, 9, 2, 10, 3, 11);
-            shuffled[2 * i + 1] = __builtin_shufflevector(rows[i], rows[i + 4], 4, 12, 5, 13, 6, 14, 7, 15);
+        UNROLLED for (int i = 0; i < HALF; i++) {
+            shuffled[2 * i] = __builtin_shufflevector(rows[i], rows[i + HALF], LOWER_HALVES);
+            shuffled[2 * i + 1] = __builtin_shufflevector(rows[i], rows[i + HALF], UPPER_HALVES);
         }
         UNROLLED for (int i = 0; i < LANE_COUNT; i++) rows[i] = shuffled[i];
     }
 }
 
-INLINE size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+/// Reads `count` words for each lane, from that lane's row.
+INLINE void gather(const uint64_t *const rows[LANE_COUNT], int count, lanes *words) {
+    UNROLLED for (int first = 0; first < count; first += LANE_COUNT) {
+        lanes square[LANE_COUNT] = {0};
+        UNROLLED for (int lane = 0; lane < LANE_COUNT; lane++)
+            UNROLLED for (int i = 0; i < LANE_COUNT; i++)
+                if (first + i < count) square[lane][i] = rows[lane][first + i];
+        transpose(square);
+        UNROLLED for (int i = 0; i < LANE_COUNT; i++)
+            if (first + i < count) words[first + i] = square[i];
+    }
+}
 
 INLINE size_t vectors_for(size_t count) { return (count + LANE_COUNT - 1) / LANE_COUNT; }
 
@@ -29,11 +51,13 @@ INLINE int lanes_used(size_t index, size_t count) { return (int)smaller(count - 
 
 /// A pass is the items that share their inversions: enough to make those a small part of the cost, and few enough to
 /// keep their points in the second-level cache.
-enum { PASS_VECTORS_MAX = 16, PASS_SIZE_MAX = PASS_VECTORS_MAX * LANE_COUNT };
+enum { PASS_SIZE_MAX = 128, PASS_VECTORS_MAX = PASS_SIZE_MAX / LANE_COUNT };
+
+enum { CACHE_LINE_BYTES = 64 };
 
 /// Uninitialized heap memory, aligned for vectors and cache lines.
 static void *allocate(size_t bytes) {
-    void *memory = aligned_alloc(sizeof(lanes), (bytes / sizeof(lanes) + 1) * sizeof(lanes));
+    void *memory = aligned_alloc(CACHE_LINE_BYTES, (bytes / CACHE_LINE_BYTES + 1) * CACHE_LINE_BYTES);
     if (!memory) abort();
     return memory;
 }

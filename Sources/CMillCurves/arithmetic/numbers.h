@@ -56,13 +56,14 @@ INLINE lanes is_below(const numbers *candidate, const uint64_t *limit) {
 /// Reads `used` numbers that lie `stride` bytes apart; spare lanes repeat the last one.
 /// Takes the lanes whose number is too wide for the curve out of `is_usable`.
 static numbers read_numbers(const mill_number *first, size_t stride, int used, lanes *is_usable) {
-    lanes rows[LANE_COUNT] = {0};
+    const uint64_t *rows[LANE_COUNT];
     UNROLLED for (int lane = 0; lane < LANE_COUNT; lane++)
-        memcpy(&rows[lane], (const char *)first + stride * smaller(lane, used - 1), sizeof(mill_number));
-    transpose(rows);
+        rows[lane] = ((const mill_number *)((const char *)first + stride * smaller(lane, used - 1)))->storage;
+    lanes stored[STORED_WORD_COUNT];
+    gather(rows, STORED_WORD_COUNT, stored);
     numbers read;
     UNROLLED for (int i = 0; i < STORED_WORD_COUNT; i++) {
-        const lanes word = rows[STORED_WORD_COUNT - 1 - i];
+        const lanes word = stored[STORED_WORD_COUNT - 1 - i];
         if (i >= WORD_COUNT) *is_usable &= word == 0;
         else UNROLLED for (int lane = 0; lane < LANE_COUNT; lane++) read.word[i][lane] = __builtin_bswap64(word[lane]);
     }

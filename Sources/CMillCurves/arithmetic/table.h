@@ -13,7 +13,7 @@ typedef struct {
 struct mill_table {
     int window_bits, window_count;
     /// A row for each window. Entry i of row w is (2i + 1)·2^(w·window_bits) times the point.
-    _Alignas(64) entry entries[];
+    _Alignas(CACHE_LINE_BYTES) entry entries[];
 };
 
 INLINE size_t row_length(int window_bits) { return (size_t)1 << (window_bits - 1); }
@@ -61,7 +61,8 @@ static mill_table *tabulate(affine point, int window_bits) {
         const int used = lanes_used(v, window_count);
         jacobian bases = power;
         for (int lane = 0; lane < used; lane++) {
-            const lanes here = (lanes){0, 1, 2, 3, 4, 5, 6, 7} == lane;
+            lanes here = {0};
+            here[lane] = -1;
             // Making them affine does not look at zz.
             bases.x = blend_elements(here, power.x, bases.x);
             bases.y = blend_elements(here, power.y, bases.y);
@@ -91,7 +92,8 @@ static void prefetch_window(const mill_table *table, const signs *scalar, int wi
     const lanes index = digit_in_table(table, scalar, window).index;
     UNROLLED for (int lane = 0; lane < LANE_COUNT; lane++) {
         __builtin_prefetch(table->entries[index[lane]].x);
-        if (sizeof(entry) > 64) __builtin_prefetch(&table->entries[index[lane]].y[WORD_COUNT - 1]);
+        if (sizeof(entry) > CACHE_LINE_BYTES)
+            __builtin_prefetch(&table->entries[index[lane]].y[WORD_COUNT - 1]);
     }
 }
 
@@ -104,16 +106,15 @@ static void prefetch_first_windows(const mill_table *table, const signs *scalar)
 OUT_OF_LINE affine look_up(const mill_table *table, const signs *scalar, int window) {
     if (window + PREFETCH_DISTANCE < table->window_count) prefetch_window(table, scalar, window + PREFETCH_DISTANCE);
     const digit wanted = digit_in_table(table, scalar, window);
-    lanes x[LANE_COUNT] = {0}, y[LANE_COUNT] = {0};
+    const uint64_t *xs[LANE_COUNT], *ys[LANE_COUNT];
     UNROLLED for (int lane = 0; lane < LANE_COUNT; lane++) {
         const entry *found = &table->entries[wanted.index[lane]];
-        UNROLLED for (int k = 0; k < WORD_COUNT; k++) x[lane][k] = found->x[k], y[lane][k] = found->y[k];
+        xs[lane] = found->x, ys[lane] = found->y;
     }
-    transpose(x);
-    transpose(y);
-    numbers whole_x, whole_y;
-    UNROLLED for (int k = 0; k < WORD_COUNT; k++) whole_x.word[k] = x[k], whole_y.word[k] = y[k];
-    return with_sign_of(wanted, (affine){split(whole_x), split(whole_y)});
+    numbers x, y;
+    gather(xs, WORD_COUNT, x.word);
+    gather(ys, WORD_COUNT, y.word);
+    return with_sign_of(wanted, (affine){split(x), split(y)});
 }
 
 /// Adds the scalar's windows from `first` on, times the point.

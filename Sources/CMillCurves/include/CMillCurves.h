@@ -1,4 +1,4 @@
-// ECDSA verification, eight signatures at a time. See docs/kernels.md.
+// ECDSA verification, a signature in each lane of a vector. See docs/kernels.md.
 // Nothing here runs in constant time: it is for public data only.
 
 #pragma once
@@ -59,10 +59,13 @@ typedef struct {
     const char *name;
     mill_curve_kernel p256, p384;
     mill_device_kernel devices;
+    /// A vector costs the same however few of its lanes are used. OpenSSL is quicker for fewer devices' keys than this.
+    size_t devices_min;
 } mill_kernel;
 
-/// Fills in `kernel`, if both the CPU and the operating system support its instructions.
+/// These fill in `kernel`, if both the CPU and the operating system support its instructions.
 bool mill_kernel_ifma(mill_kernel *kernel);
+bool mill_kernel_avx2(mill_kernel *kernel);
 
 /// For tests, on any CPU: the IFMA kernel with its two multiply instructions emulated.
 bool mill_kernel_emulated(mill_kernel *kernel);

@@ -1,8 +1,11 @@
 // What a multiplier starts from. The system's headers come here, before any target CPU is named.
 //
-// A multiplier defines:
-//   add_low, add_high  sum plus the lower or the upper half of the product of two limbs
+// A multiplier defines LANE_COUNT before it includes this, and afterwards:
+//   add_low, add_high  sum plus one half of the product of two limbs, which is low + high·2^LIMB_BITS.
+//                      Neither half is further from zero than 2^LIMB_BITS
 //   low_limb           the lowest LIMB_BITS of a number, fit only to be an operand of those two
+//   shift_down         a number within ±2^62 over a power of two, rounded down
+//   HALVES_ARE_CHEAP   whether each half takes one instruction
 
 #pragma once
 
@@ -12,9 +15,9 @@
 
 #include "CMillCurves.h"
 
-enum { LANE_COUNT = 8, LIMB_BITS = 52 };
+enum { LIMB_BITS = 52 };
 
-/// Eight numbers side by side. Comparing two gives a mask: −1 in the lanes where it holds, and 0 in the others.
+/// Numbers side by side. Comparing two gives a mask: −1 in the lanes where it holds, and 0 in the others.
 typedef int64_t lanes __attribute__((vector_size(8 * LANE_COUNT), aligned(8 * LANE_COUNT)));
 typedef uint64_t unsigned_lanes __attribute__((vector_size(8 * LANE_COUNT)));
 

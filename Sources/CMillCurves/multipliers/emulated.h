@@ -4,6 +4,8 @@
 #pragma once
 
 #define EMULATED
+#define LANE_COUNT 8
+#define HALVES_ARE_CHEAP true
 
 #include "common.h"
 
@@ -23,3 +25,5 @@ INLINE lanes add_low(lanes sum, lanes a, lanes b) { return add_half(sum, &a, &b,
 INLINE lanes add_high(lanes sum, lanes a, lanes b) { return add_half(sum, &a, &b, LIMB_BITS); }
 
 INLINE lanes low_limb(lanes number) { return number & LOW_BITS(LIMB_BITS); }
+
+INLINE lanes shift_down(lanes number, int count) { return number >> count; }

@@ -2,6 +2,9 @@
 
 #pragma once
 
+#define LANE_COUNT 8
+#define HALVES_ARE_CHEAP true
+
 #include <immintrin.h>
 
 #include "common.h"
@@ -13,3 +16,5 @@ INLINE lanes add_high(lanes sum, lanes a, lanes b) { return _mm512_madd52hi_epu6
 
 /// The instructions ignore an operand's upper bits.
 INLINE lanes low_limb(lanes number) { return number; }
+
+INLINE lanes shift_down(lanes number, int count) { return number >> count; }

@@ -25,6 +25,6 @@ enum HostFindings {
         guard best == portable else { return Finding(.ok, "crypto", "signatures are checked by \(best)") }
         return Finding(
             .warning, "crypto", "signatures are checked by \(portable), which is as right but several times slower",
-            remedy: "For speed, run the workers on a CPU with AVX-512 IFMA")
+            remedy: "For speed, run the workers on a CPU with AVX2, or better with AVX-512 IFMA")
     }
 }

@@ -20,7 +20,7 @@ package final class Kernel: @unchecked Sendable {
     }
 
     /// Those that this CPU can run, the fastest first.
-    package static let native = [Kernel(mill_kernel_ifma)].compactMap { $0 }
+    package static let native = [Kernel(mill_kernel_ifma), Kernel(mill_kernel_avx2)].compactMap { $0 }
 
     package var name: String { String(cString: functions.name) }
 

@@ -1,0 +1,49 @@
+// AVX2 with FMA, of Haswell, Zen and later. Its integer multiplier takes only 32 bits, but a fused multiply-add of
+// doubles holds the whole product of two limbs before it rounds. One such step rounds the lower half away, and a second
+// recovers it. This needs C's default of rounding to nearest.
+//
+// AVX2 cannot convert between doubles and 64-bit integers, and need not: from 2^52 to 2^53 the doubles are the whole
+// numbers, so their bits count up in step with their values. From 2^104 to 2^105 they do so in steps of 2^52.
+
+#pragma once
+
+#define LANE_COUNT 4
+#define HALVES_ARE_CHEAP false
+
+#include <immintrin.h>
+
+#include "common.h"
+
+#pragma clang attribute push(__attribute__((target("avx2,fma"))), apply_to = function)
+
+typedef __m256d doubles;
+
+INLINE unsigned_lanes bits_of(double value) { return (unsigned_lanes)_mm256_set1_pd(value); }
+
+INLINE doubles as_doubles(lanes limb) { return (doubles)((unsigned_lanes)limb | bits_of(0x1p52)) - 0x1p52; }
+
+/// a·b + addend, rounded once.
+INLINE doubles fused(lanes a, lanes b, doubles addend) { return _mm256_fmadd_pd(as_doubles(a), as_doubles(b), addend); }
+
+/// 2^104 plus the multiple of 2^52 that is nearest to a·b.
+INLINE doubles rounded_product(lanes a, lanes b) { return fused(a, b, _mm256_set1_pd(0x1p104)); }
+
+/// Adds how many doubles lie from `origin` to `value`. The compiler gathers a column's origins into one constant.
+INLINE lanes add_steps(lanes sum, double origin, doubles value) {
+    return (lanes)((unsigned_lanes)sum + (unsigned_lanes)value - bits_of(origin));
+}
+
+INLINE lanes add_high(lanes sum, lanes a, lanes b) { return add_steps(sum, 0x1p104, rounded_product(a, b)); }
+
+/// What the rounding took off is within ±2^51, so it is exact, and is counted from halfway between 2^52 and 2^53.
+INLINE lanes add_low(lanes sum, lanes a, lanes b) {
+    return add_steps(sum, 0x1.8p52, fused(a, b, 0x1p104 - rounded_product(a, b)) + 0x1.8p52);
+}
+
+INLINE lanes low_limb(lanes number) { return number & LOW_BITS(LIMB_BITS); }
+
+/// AVX2 shifts only unsigned numbers of this width.
+INLINE lanes shift_down(lanes number, int count) {
+    const uint64_t raised = UINT64_C(1) << 62;
+    return (lanes)((((unsigned_lanes)number + raised) >> count) - (raised >> count));
+}
