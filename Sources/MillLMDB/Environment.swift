@@ -74,11 +74,17 @@ package final class Environment: @unchecked Sendable {
     private func open(_ names: [String], readOnly: Bool) throws(LMDBError) {
         let transaction = try Transaction(self, flags: readOnly ? MDB_RDONLY : 0)
         defer { transaction.abort() }
-        for name in names {
+        func open(_ name: String?, flags: Int32) throws(LMDBError) -> Database {
             var handle = MDB_dbi()
-            let flags = UInt32(readOnly ? 0 : MDB_CREATE)
-            try check(mdb_dbi_open(transaction.pointer, name, flags, &handle), "open a table of the store")
-            databases[name] = Database(handle: handle)
+            try check(mdb_dbi_open(transaction.pointer, name, UInt32(flags), &handle), "open a table of the store")
+            return Database(handle: handle)
+        }
+        let catalogue = try open(nil, flags: 0)
+        let countBefore = try transaction.count(of: catalogue)
+        for name in names { databases[name] = try open(name, flags: readOnly ? 0 : MDB_CREATE) }
+        // Otherwise an empty table would take the place of one whose name is damaged.
+        guard [countBefore, names.count].contains(try transaction.count(of: catalogue)) else {
+            throw LMDBError(.damaged, "it lacks a table, and has one of an unknown name")
         }
         try transaction.commit()
         if !readOnly { try coverUsedPages() }

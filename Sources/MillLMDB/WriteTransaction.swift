@@ -37,6 +37,14 @@ package final class WriteTransaction: Transaction {
         cursors[index].bound.append(atMost: key.byteCount) { $0.put(key) }
     }
 
+    /// The same. If the key turns out to be new, the entries to either side of it are checked.
+    package func put(_ key: RawSpan, _ value: RawSpan, in database: Database, neighbours check: NeighbourCheck) throws {
+        let countBefore = try count(of: database)
+        try put(key, value, in: database)
+        guard try count(of: database) > countBefore else { return }
+        try checkNeighbours(ofNew: key, at: cursors[cursor(for: database)].handle, check)
+    }
+
     /// Whether the key was there.
     @discardableResult
     package func delete(_ key: some StoredBytes, in database: Database) throws(LMDBError) -> Bool {

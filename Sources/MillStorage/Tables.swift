@@ -52,8 +52,7 @@ final class Tables: Sendable {
         }
     }
 
-    /// A key that damage has hidden looks unknown, and could be attested again with its counter back at 0. Only reading
-    /// them all shows that each is still in its place.
+    /// Only reading them all shows that no page has lost a key.
     func checkWhole(in reader: Transaction) throws {
         var (last, count): (KeyID?, Int) = (nil, 0)
         try reader.scan(keys) { key, value in
@@ -74,7 +73,6 @@ final class Tables: Sendable {
             return nil
         }
         guard let progress = try? Progress(bytes) else { throw StoreFault.damaged("its checkpoint cannot be read") }
-        // LMDB makes an empty table in place of one whose name is damaged.
         guard try entryCount(in: reader) >= progress.keys.total else { throw StoreFault.damaged("it has lost keys") }
         return progress
     }
@@ -88,7 +86,10 @@ final class Tables: Sendable {
     func value(of key: KeyID, by index: inout JournalIndex, in reader: Transaction) throws -> Bytes? {
         let place = try index.place(of: key) { try journal.places(in: $0, of: JournalTally(in: facts, reader), reader) }
         if let place { return try journal.value(at: place, in: reader) }
-        return try reader.checkedValue(under: key, in: keys)
+        if let value = try reader.checkedValue(under: key, in: keys) { return value }
+        // A key that damage has hidden could be attested again, with its counter back at 0.
+        try withUnsafeBytes(of: key) { try reader.checkNeighbours(ofAbsent: $0.bytes, in: keys, Self.checkEntry) }
+        return nil
     }
 
     func forEachValue(in reader: Transaction, _ visit: (KeyID, Bytes) throws -> Void) throws {
@@ -112,6 +113,11 @@ final class Tables: Sendable {
             return versions.count < limit
         }
         return versions
+    }
+
+    /// For an entry of `keys`.
+    static func checkEntry(_ key: RawSpan, _ sealed: RawSpan) throws {
+        try Checksum.open(sealed, under: id(from: key)) { _ in }
     }
 
     private func entryCount(in reader: Transaction) throws -> Int {
