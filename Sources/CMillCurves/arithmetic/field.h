@@ -120,14 +120,15 @@ INLINE term lifted(element a) {
     return sum;
 }
 
-/// Adds sign·a·power, for a power of two up to 2^LIMB_BITS.
+/// Adds sign·a·power, for a limb and a power of two up to 2^LIMB_BITS.
 INLINE void add_shifted(term *sum, int column, lanes a, int sign, int64_t power) {
     const int count = __builtin_ctzll(power);
     sum->column[column] += sign * (shift_left(a, count) & LOW_BITS(LIMB_BITS));
     sum->column[column + 1] += sign * shift_right(a, LIMB_BITS - count);
 }
 
-/// `b` is a constant, so only one branch is compiled. Most digits of the primes are 2^i, or 2^j − 2^i.
+/// `b` is a constant, so only one branch is compiled. The primes' digits are 2^i or 2^j − 2^i, and shifting by those
+/// beats halves that are costly.
 INLINE void add_signed_product(term *sum, int column, lanes a, int64_t b) {
     if (b == 0) return;
     const int sign = b > 0 ? 1 : -1;

@@ -13,7 +13,7 @@ INLINE size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 #if LANE_COUNT == 8
 #define LOWER_HALVES 0, 8, 1, 9, 2, 10, 3, 11
 #define UPPER_HALVES 4, 12, 5, 13, 6, 14, 7, 15
-#else
+#elif LANE_COUNT == 4
 #define LOWER_HALVES 0, 4, 1, 5
 #define UPPER_HALVES 2, 6, 3, 7
 #endif

@@ -1,11 +1,12 @@
 // What a multiplier starts from. The system's headers come here, before any target CPU is named.
 //
-// A multiplier defines LANE_COUNT before it includes this, and afterwards:
-//   add_low, add_high  sum plus one half of the product of two limbs, which is low + high·2^LIMB_BITS.
-//                      Neither half is further from zero than 2^LIMB_BITS
-//   low_limb           the lowest LIMB_BITS of a number, fit only to be an operand of those two
+// A multiplier defines:
+//   LANE_COUNT         4 or 8, before it includes this
+//   HALVES_ARE_CHEAP   whether add_low and add_high take one instruction each
+//   add_low, add_high  sum plus one half of the product of two limbs, which is low + high·2^52. Both are from 0 to
+//                      2^52, unless the multiplier rounds the high half to nearest: then the low one is within ±2^51
+//   low_limb           the lowest 52 bits of a number. Where halves are cheap, it is fit only to be their operand
 //   shift_down         a number within ±2^62 over a power of two, rounded down
-//   HALVES_ARE_CHEAP   whether each half takes one instruction
 
 #pragma once
 
