@@ -20,6 +20,8 @@ package final class SignatureVerifier {
     @exclusivity(unchecked) private var batch: [CheckedClaim] = []
     @exclusivity(unchecked) private var devices = DeviceClaims()
     private var issuers: [IssuerClaims] = []
+    /// OpenSSL confirms each refusal, so while nearly all devices' claims are false a kernel would only add its own time.
+    private var isFlooded = false
 
     package convenience init(_ choice: CryptoChoice) {
         self.init(path: choice == .auto ? Kernel.automatic : Kernel.portable)
@@ -48,7 +50,8 @@ package final class SignatureVerifier {
     package func run() -> CheckedClaims {
         var unaccepted: [Int] = []
         if let kernel {
-            if devices.positions.count >= kernel.functions.devices_min { unaccepted = runDevices(on: kernel) }
+            let kernelPays = !isFlooded && devices.positions.count >= kernel.functions.devices_min
+            if kernelPays { unaccepted = runDevices(on: kernel) }
             for claims in issuers { run(claims, on: kernel) }
         }
         let open = batch.indices.filter { !batch[$0].holds }
@@ -57,6 +60,7 @@ package final class SignatureVerifier {
             batch[position].holds = holds
         }
         if let kernel, !unaccepted.isEmpty { renewShortcuts(of: unaccepted, on: kernel) }
+        isFlooded = devicesWereMostlyFalse
         defer {
             let count = batch.count
             batch = []
@@ -65,6 +69,12 @@ package final class SignatureVerifier {
             issuers.removeAll(keepingCapacity: true)
         }
         return batch[...]
+    }
+
+    /// A few claims say nothing of the next batch.
+    private var devicesWereMostlyFalse: Bool {
+        let count = devices.positions.count
+        return count >= 8 && devices.positions.count { batch[$0].holds } < count / 4
     }
 
     /// Returns the indices in `devices` that the kernel did not accept.

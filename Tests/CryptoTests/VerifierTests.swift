@@ -121,6 +121,21 @@ final class VerifierTests: XCTestCase {
         }
     }
 
+    func testAFloodOfForgeriesPassesTheKernelByUntilItEnds() {
+        let (verifier, honest) = (verifier(), deviceClaims(8).map(\.claim))
+        let key = P256PublicKey(stored: random.point(on: .p256))
+        let forged = random.specimen(on: .p256, key: Curve.p256.generator).claim(by: key)
+        // Each batch's honest and forged claims, and how many of them the kernel accepts.
+        let batches = [(0, 7, 0), (2, 6, 2), (1, 7, 1), (1, 7, 0), (8, 0, 0), (8, 0, 8)]
+        for (honestCount, forgedCount, byKernel) in batches {
+            let before = verifier.acceptedByKernel
+            let claims = honest.prefix(honestCount) + repeatElement(forged, count: forgedCount)
+            for claim in claims { verifier.add(claim) }
+            XCTAssertEqual(verifier.run().map(\.holds), claims.map { $0 != forged })
+            XCTAssertEqual(verifier.acceptedByKernel - before, byKernel)
+        }
+    }
+
     /// Such a shortcut puts a zero into an inversion that the whole pass shares.
     func testAShortcutThatIsASmallMultipleOfItsKeyChangesNoAnswer() {
         let (curve, scalars, key) = (Curve.p256, Curve.p256.scalars, random.point(on: .p256))
