@@ -25,7 +25,7 @@ def rates(results: Results) -> Figure:
         # By the path that ran, since a CPU with no kernel runs OpenSSL whatever it is asked for.
         styles = {None: ("pyattest, with no\nqueue or store", OTHER), "openssl": ("worker, OpenSSL", PORTABLE)}
         paths = [path for path in styles if path in rate] + [path for path in rate if path not in styles]
-        names, colours = zip(*(styles.get(path, ("worker, kernel", OURS)) for path in paths), strict=True)
+        names, colours = zip(*(styles.get(path, (f"worker, {path}", OURS)) for path in paths), strict=True)
         bars = panel.barh(names, [rate[path] for path in paths], color=colours)
         panel.bar_label(bars, fmt="{:,.0f}", padding=3)
         panel.set(title=f"{kind.capitalize()} a CPU-second", xticks=[])
