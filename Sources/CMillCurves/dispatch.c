@@ -8,7 +8,8 @@ extern const mill_curve_kernel mill_p256_emulated, mill_p384_emulated;
 extern const mill_device_kernel mill_devices_emulated;
 
 bool mill_kernel_emulated(mill_kernel *kernel) {
-    *kernel = (mill_kernel){"emulated", mill_p256_emulated, mill_p384_emulated, mill_devices_emulated, .devices_min = 1};
+    *kernel = (mill_kernel){
+        "emulated", mill_p256_emulated, mill_p384_emulated, mill_devices_emulated, .devices_min = 1};
     return true;
 }
 

@@ -71,7 +71,7 @@ package final class SignatureVerifier {
         return batch[...]
     }
 
-    /// A few claims say nothing of the next batch.
+    /// A few false claims are no flood.
     private var devicesWereMostlyFalse: Bool {
         let count = devices.positions.count
         return count >= 8 && devices.positions.count { batch[$0].holds } < count / 4
