@@ -6,7 +6,6 @@ import MillWire
 enum Checksum {
     private static let byteCount = 8
 
-    /// `sealed` is room for the value with its checksum, so that many values need one allocation.
     static func seal(_ value: RawSpan, under key: some BitwiseCopyable, into sealed: inout Bytes) {
         sealed.removeAll(keepingCapacity: true)
         sealed.append(atMost: value.byteCount + byteCount) { pen in

@@ -59,8 +59,7 @@ extension Tables {
                 erasedCount += 1
             }
             let place = Journal.Place(run: tally.nextRun, id: id)
-            Checksum.seal(value, under: place, into: &sealed)
-            try withUnsafeBytes(of: place) { try transaction.put($0.bytes, sealed.span.bytes, in: journal.table) }
+            try transaction.put(value, under: place, through: &sealed, in: journal.table)
             tally[id.stripe] += 1
         }
         tally.nextRun += 1
@@ -103,10 +102,7 @@ extension Tables {
         if value.isEmpty {
             try transaction.delete(id, in: keys)
         } else {
-            Checksum.seal(value, under: id, into: &sealed)
-            try withUnsafeBytes(of: id) {
-                try transaction.put($0.bytes, sealed.span.bytes, in: keys, neighbours: Self.checkEntry)
-            }
+            try transaction.put(value, under: id, through: &sealed, in: keys, neighbours: Self.checkEntry)
         }
     }
 }

@@ -56,8 +56,8 @@ final class Tables: Sendable {
     func checkWhole(in reader: Transaction) throws {
         var (last, count): (KeyID?, Int) = (nil, 0)
         try reader.scan(keys) { key, value in
+            try Self.checkEntry(key, value)
             let id = try Self.id(from: key)
-            try Checksum.open(value, under: id) { _ in }
             guard last.map({ $0 < id }) ?? true else { throw StoreFault.damaged("its keys are out of order") }
             (last, count) = (id, count + 1)
             return true

@@ -16,6 +16,18 @@ extension Transaction {
 }
 
 extension WriteTransaction {
+    /// `sealed` is room for the value with its checksum, so that many values need one allocation.
+    func put(
+        _ value: RawSpan, under key: some BitwiseCopyable, through sealed: inout Bytes, in table: Database,
+        neighbours: NeighbourCheck? = nil
+    ) throws {
+        Checksum.seal(value, under: key, into: &sealed)
+        try withUnsafeBytes(of: key) { key in
+            guard let neighbours else { return try put(key.bytes, sealed.span.bytes, in: table) }
+            try put(key.bytes, sealed.span.bytes, in: table, neighbours: neighbours)
+        }
+    }
+
     func put(fact: Bytes, named name: Bytes, in facts: Database) throws {
         var sealed = Bytes()
         Checksum.seal(fact.span.bytes, under: KeyID.zero, into: &sealed)
