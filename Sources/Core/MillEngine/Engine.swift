@@ -13,6 +13,8 @@ package final class Engine {
         package var trustsOtherClusters = false
         /// How long a decided job waits for its checkpoint, unless `CheckpointPace` lengthens that for a backlog.
         package var checkpointInterval = Duration.seconds(5)
+        /// Set for a standby, which answers only a job that has had no verdict for this long.
+        package var takeoverTime: Duration?
         package var crypto = CryptoChoice.auto
         package var tuning = Tuning()
         /// The base of any state topic epoch that this engine starts, as with a partition's first checkpoint.
@@ -54,11 +56,12 @@ package final class Engine {
 
     package var statuses: [PartitionStatus] { owned.map(\.status) }
 
+    /// Whether all of its partitions are silent standbys, so that no job waits for it.
+    package var isSilent: Bool { !owned.isEmpty && owned.allSatisfy { $0.serving?.isSilent == true } }
+
     /// False while the broker or the disk is behind, so that memory stays bounded however long that lasts.
     package var wantsJobs: Bool {
-        io.unacknowledged < settings.tuning.unacknowledgedMax
-            && owned.reduce(0) { $0 + ($1.serving?.partitionState.unstoredCount ?? 0) } < 2
-                * settings.tuning.dirtyKeysMax
+        io.unacknowledged < settings.tuning.unacknowledgedMax && !MemoryBudget.isExhausted(settings.tuning, by: owned)
     }
 
     // MARK: Ownership
@@ -70,6 +73,9 @@ package final class Engine {
         slots[Int(number)] = partition
         owned.append(partition)
     }
+
+    /// Checkpoints the partition without waiting, and then reports it `checkpointed`.
+    package func checkpoint(_ number: Int32) { self[number]?.requestCheckpoint() }
 
     /// Checkpoints the partition, and then reports it `released`.
     package func release(_ number: Int32) { self[number]?.release() }
@@ -110,6 +116,11 @@ package final class Engine {
     }
 
     package func receive(state record: LogRecord) throws(StoreFault) { try self[record.partition]?.read(state: record) }
+
+    package func receive(verdict record: LogRecord) {
+        let share = settings.tuning.standbyBytesMax / max(1, owned.count)
+        self[record.partition]?.serving?.standby?.read(record, earlyBytesMax: share)
+    }
 
     /// A moment ago the partition had nothing at or after `offset`, and every record before that has been received.
     /// Later jobs may have been received too.
@@ -156,13 +167,16 @@ package final class Engine {
     package func rollStateSegment(of number: Int32) { self[number]?.serving?.rollStateSegment() }
 
     /// Takes one short step of each restore and checkpoint. Returns false if all of them wait for something else.
-    /// `now` counts from any fixed moment, and decides only when to checkpoint. So does `hasBacklog`, which says that
-    /// jobs come faster than they are decided.
+    /// `now` counts from any fixed moment, and decides only when to checkpoint and when a standby takes over.
+    /// `hasBacklog` says that jobs come faster than they are decided.
     package func advance(to now: Duration, hasBacklog: Bool = false) throws(StoreFault) -> Bool {
         self.now = now
         self.hasBacklog = hasBacklog
         let budget = MemoryBudget(of: settings.tuning, among: owned)
         var madeProgress = false
+        for standby in owned.lazy.compactMap(\.serving?.standby) {
+            madeProgress = standby.advance(to: now, isOutOfMemory: budget.isExhausted) || madeProgress
+        }
         // Verdicts may use `unacknowledgedMax` in-flight writes, and checkpoints as many again, so that verdicts cannot
         // starve checkpoints on a slow broker. Earlier partitions get that quota first, so a few checkpoints finish
         // before the others begin.

@@ -2,13 +2,15 @@ import MillEncoding
 import MillMessages
 import MillRules
 
-/// The topics that a partition reads.
-package enum Stream: Sendable { case jobs, state }
+/// The topics that a partition reads. Only a standby reads the verdicts.
+package enum Stream: CaseIterable, Sendable { case jobs, state, verdicts }
 
 /// The broker, as the engine needs it. No call blocks or fails: each result is reported back to the `Engine`.
 package protocol PartitionIO: AnyObject {
     /// With no offset, from the oldest record. Starting a partition that is being read moves it.
     func start(_ stream: Stream, _ partition: Int32, at offset: Int64?)
+    /// From the last few records.
+    func startNearEnd(_ stream: Stream, _ partition: Int32)
     /// Nothing that was fetched before this call may be reported after it.
     func stop(_ stream: Stream, _ partition: Int32)
 
@@ -19,6 +21,7 @@ package protocol PartitionIO: AnyObject {
     /// until the engine has been told, through `restartAfterLostWrites` or `refuseAll`. Readers drop repeats by the
     /// highest offset that they have seen, so a verdict that came after its successor would be lost to them.
     func write(_ verdict: Verdict, answering job: RecordBatch.Record, _ deliveryTag: DeliveryTag)
+    func write(_ verdict: HeldVerdict, _ deliveryTag: DeliveryTag)
     func write(_ receipt: Decision.ReceiptChange, _ deliveryTag: DeliveryTag)
     /// With no value, a tombstone.
     func write(_ key: StateKey, _ value: ByteSlice?, to partition: Int32, _ deliveryTag: DeliveryTag)

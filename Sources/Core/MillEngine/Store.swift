@@ -1,5 +1,6 @@
 import MillEncoding
 import MillMessages
+import MillRules
 
 package enum StoreFault: Error, Equatable, Sendable {
     /// The files are wrong but the disk may be fine, so the store is thrown away and rebuilt.
@@ -48,6 +49,10 @@ extension Store {
         return value.isEmpty ? nil : value
     }
 
+    func header(of key: KeyID) throws(StoreFault) -> KeyState.KeyHeader? {
+        try value(of: key).map { value throws(StoreFault) in try KeyState.KeyHeader(stored: value[...]) }
+    }
+
     /// For a store that writes at once.
     package func write(_ write: StoreWrite) throws(StoreFault) {
         begin(write)
@@ -58,6 +63,12 @@ extension Store {
     /// For a temporary store, whose metadata nothing reads.
     package func write(_ keys: PackedKeyRecords) throws(StoreFault) {
         try write(StoreWrite(keys: keys, metadata: StoreMetadata()))
+    }
+}
+
+extension KeyState.KeyHeader {
+    init(stored value: ByteSlice) throws(StoreFault) {
+        do { try self.init(of: value) } catch { throw .damaged("a key's record cannot be read") }
     }
 }
 

@@ -23,6 +23,15 @@ package struct Tuning: Sendable {
     package var mergeSliceKeys = 20_000
     /// What a restoring partition sorts in memory before it spills to disk. When many restore at once, each gets less.
     package var sortBytes = 16 << 20
+    /// The same as `mergeSliceKeys` for a partition that is being served, whose jobs wait meanwhile.
+    package var followSliceKeys = 5000
+    /// How often an owner that has nothing to checkpoint looks for what others have written to the state topic.
+    package var followInterval = Duration.seconds(30)
+    /// How long a partition tries to draw level with what others have written there. Then it restores, or goes on alone.
+    package var followWaitMax = Duration.seconds(2)
+    /// The verdicts and receipts that a standby holds, at which it takes no more jobs: 40,000 verdicts, or 8,000
+    /// receipts. The verdicts that it has read ahead of their jobs may take as much again.
+    package var standbyBytesMax = 32 << 20
     /// How long a stopped partition waits before it checks whether the cause has cleared.
     package var retryPause = Duration.seconds(5)
     /// A store that is damaged again after this many rebuilds is on a failing disk.

@@ -41,6 +41,7 @@ package struct Namespace: Hashable, Sendable, CustomStringConvertible {
 
     package var description: String { name }
     package var workerGroup: String { "\(name).workers" }
+    package var standbyGroup: String { "\(name).standbys" }
     package var replyPrefix: String { topic(.replies) }
 
     package func topic(_ topic: Topic) -> String { "\(name).\(topic.rawValue)" }

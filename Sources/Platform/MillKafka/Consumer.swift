@@ -8,6 +8,8 @@ package final class Consumer: KafkaClient, @unchecked Sendable {
     package enum Position: Equatable, Sendable {
         case beginning
         case offset(Int64)
+        /// This many offsets before the end. It is out of range if retention has deleted that one.
+        case beforeEnd(Int64)
     }
 
     package enum Event: Equatable, Sendable {

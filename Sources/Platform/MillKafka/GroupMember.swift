@@ -18,6 +18,7 @@ package final class GroupMember: KafkaClient, @unchecked Sendable {
     private let topic: String
     private let events: Queue
     private var uncommitted: [Int32: Int64] = [:]
+    private var metadata: [Int32: String] = [:]
     private var committing: [Int32: Int64]?
     private var commitPause = Deadline(after: .zero)
     private var isClosed = false
@@ -61,7 +62,8 @@ package final class GroupMember: KafkaClient, @unchecked Sendable {
 
     /// Publishes the next offset of each partition, without waiting. During a rebalance it is held back for a later
     /// `poll`: the broker would refuse it, and before 2.10 librdkafka then gives up the whole assignment.
-    package func commit(_ offsets: [Int32: Int64]) {
+    package func commit(_ offsets: [Int32: Int64], metadata: [Int32: String] = [:]) {
+        self.metadata.merge(metadata) { _, newer in newer }
         uncommitted.merge(offsets) { _, newer in newer }
         if commitPause.hasPassed && committing == nil { sendCommit() }
     }
@@ -181,7 +183,7 @@ package final class GroupMember: KafkaClient, @unchecked Sendable {
         let offsets = uncommitted.filter { assignment.contains($0.key) }
         uncommitted = [:]
         guard !offsets.isEmpty else { return }
-        let code = PartitionList(topic: topic, offsets: offsets).withPointer {
+        let code = PartitionList(topic: topic, offsets: offsets, metadata: metadata).withPointer {
             rd_kafka_commit_queue(handle.pointer, $0, events.pointer, nil, nil)
         }
         if code == RD_KAFKA_RESP_ERR_NO_ERROR { committing = offsets }

@@ -33,6 +33,7 @@ final class TopicFetcher {
             guard exact >= 0 else { throw KafkaError(RD_KAFKA_RESP_ERR__INVALID_ARG, "a negative offset") }
             offset = exact
         }
+        if case .beforeEnd(let count) = position { offset = LogicalOffset.beforeEnd(by: count) }
         stop(partition)
         let hasBacklog = rd_kafka_queue_length(queue.pointer) > 0
         guard rd_kafka_consume_start_queue(topic.pointer, partition, offset, queue.pointer) == 0 else {

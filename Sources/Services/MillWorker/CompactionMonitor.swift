@@ -39,6 +39,7 @@ struct CompactionMonitor: Sendable {
 
             let age = Self.segmentAge(under: settings)
             if StopSignal.wait(min(max(age / 4, Self.intervals.lowerBound), Self.intervals.upperBound)) { return }
+            guard !workerStatus.build.isStandby else { continue }
             do {
                 try rollStateSegments(olderThan: age)
                 try rollReceiptSegments(olderThan: age)

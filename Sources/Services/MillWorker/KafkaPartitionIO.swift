@@ -6,7 +6,7 @@ import MillNamespace
 import MillRules
 import MillSystem
 
-/// One worker thread's Kafka clients, as the engine's `PartitionIO`. Jobs and state have a consumer each, so that a
+/// One worker thread's Kafka clients, as the engine's `PartitionIO`. Each topic has a consumer of its own, so that a
 /// restore's many records never delay another partition's jobs.
 final class KafkaPartitionIO: PartitionIO {
     var verdictCounts = VerdictCounts()
@@ -20,6 +20,8 @@ final class KafkaPartitionIO: PartitionIO {
     private let wakeup: WakeupEvent
     private let jobs: Consumer
     private let state: Consumer
+    /// Only a standby has one.
+    private let verdicts: Consumer?
     private var writer: Writer
     private var replacements = RetryTimer()
     /// Nil until a topic has refused a batch for its size.
@@ -41,14 +43,22 @@ final class KafkaPartitionIO: PartitionIO {
             defaults: Consumer.prefetch(sharing: fullJobQueues, among: configuration.threadCount) + [
                 ("fetch.max.bytes", "\(Self.jobFetchBytes)")
             ])
+        let smallQueue = Consumer.prefetch(sharing: fullStateQueues, among: configuration.threadCount)
+        let batched = configuration.settings.takeoverTime.map { smallQueue + Self.batchedFetches(takeoverTime: $0) }
         // A new partition's first fetch waits behind the one in flight, and a restore ends with an empty fetch.
-        state = try connection.consumer(
-            defaults: Consumer.prefetch(sharing: fullStateQueues, among: configuration.threadCount) + [
-                ("fetch.wait.max.ms", "10")
-            ])
+        state = try connection.consumer(defaults: batched ?? smallQueue + [("fetch.wait.max.ms", "10")])
+        verdicts = try batched.map { [connection] in try connection.consumer(defaults: $0) }
         writer = try Writer(connection, batchBytes: nil, notifying: wakeup)
         jobs.wake(wakeup.descriptor)
         state.wake(wakeup.descriptor)
+        verdicts?.wake(wakeup.descriptor)
+    }
+
+    /// A standby reads state and verdicts all the time, and few large fetches cost less than many small ones. It takes
+    /// two to learn that the verdicts have ended, which leaves half of the takeover time to spare.
+    private static func batchedFetches(takeoverTime: Duration) -> [ClientSettings.Value] {
+        let wait = min(takeoverTime / 4, .milliseconds(100))
+        return [("fetch.min.bytes", "65536"), ("fetch.wait.max.ms", "\(max(1, Int(wait.inSeconds * 1000)))")]
     }
 
     // MARK: From the engine
@@ -56,19 +66,37 @@ final class KafkaPartitionIO: PartitionIO {
     var unacknowledged: Int { writer.unacknowledged }
 
     func start(_ stream: Stream, _ partition: Int32, at offset: Int64?) {
+        start(stream, partition, from: offset.map { .offset($0) } ?? .beginning)
+    }
+
+    func startNearEnd(_ stream: Stream, _ partition: Int32) {
+        start(stream, partition, from: .beforeEnd(Self.lastRecordsRead))
+    }
+
+    private func start(_ stream: Stream, _ partition: Int32, from position: Consumer.Position) {
         do {
-            try consumer(of: stream).start(topic(of: stream), partition, at: offset.map { .offset($0) } ?? .beginning)
+            try consumer(of: stream)?.start(topic(of: stream), partition, at: position)
         } catch {
             noteReadError("\(topic(of: stream)) [\(partition)]: \(error)")
         }
     }
 
-    func stop(_ stream: Stream, _ partition: Int32) { consumer(of: stream).stop(topic(of: stream), partition) }
+    func stop(_ stream: Stream, _ partition: Int32) { consumer(of: stream)?.stop(topic(of: stream), partition) }
 
     func write(_ verdict: Verdict, answering job: RecordBatch.Record, _ deliveryTag: DeliveryTag) {
         writer.add(verdict, answering: job, tag: deliveryTag.rawValue)
-        let sentAt = Instant(milliseconds: job.timestamp)
-        verdictCounts.count(verdict, afterMilliseconds: now.milliseconds - sentAt.milliseconds)
+        verdictCounts.count(verdict, afterMilliseconds: milliseconds(since: job))
+    }
+
+    func write(_ verdict: HeldVerdict, _ deliveryTag: DeliveryTag) {
+        writer.add(verdict, tag: deliveryTag.rawValue)
+        guard let written = WrittenVerdict(Bytes(verdict.json)) else { return }
+        now = .now
+        verdictCounts.count(written, afterMilliseconds: milliseconds(since: verdict.record))
+    }
+
+    private func milliseconds(since job: RecordBatch.Record) -> Int64 {
+        now.milliseconds - Instant(milliseconds: job.timestamp).milliseconds
     }
 
     func write(_ receipt: Decision.ReceiptChange, _ deliveryTag: DeliveryTag) {
@@ -108,11 +136,11 @@ final class KafkaPartitionIO: PartitionIO {
         return hasMore
     }
 
-    /// Returns whether more may be waiting.
-    func deliverState(to engine: Engine) throws(StoreFault) -> Bool {
-        let events = state.poll(limit: Self.stateRecordsPerPoll)
-        for event in events { try deliver(event, of: .state, to: engine) }
-        return events.count == Self.stateRecordsPerPoll
+    /// For the state or the verdicts. Returns whether more may be waiting.
+    func deliver(_ stream: Stream, to engine: Engine) throws(StoreFault) -> Bool {
+        let events = consumer(of: stream)?.poll(limit: Self.recordsPerPoll) ?? []
+        for event in events { try deliver(event, of: stream, to: engine) }
+        return events.count == Self.recordsPerPoll
     }
 
     func deliverAcknowledgements(to engine: Engine) throws {
@@ -125,8 +153,10 @@ final class KafkaPartitionIO: PartitionIO {
     /// Kept small, because librdkafka decompresses a whole fetch at once, and zeros sent by a phone expand 4,000 times
     /// under zstd.
     private static let jobFetchBytes = 32 << 10
-    /// State records for one pass of the loop: about a millisecond of work.
-    private static let stateRecordsPerPoll = 1024
+    /// State records or verdicts for one pass of the loop: about a millisecond of work.
+    private static let recordsPerPoll = 1024
+    /// After a handover a topic's last verdicts are repeats of older ones, so more than one is read.
+    private static let lastRecordsRead: Int64 = 16
     /// librdkafka's `batch.size`.
     private static let batchBytesDefault = 1_000_000
 
@@ -162,18 +192,31 @@ final class KafkaPartitionIO: PartitionIO {
 
     private func deliver(_ event: Consumer.Event, of stream: Stream, to engine: Engine) throws(StoreFault) {
         switch event {
+        case .record(let record) where stream == .verdicts: engine.receive(verdict: LogRecord(record))
         case .record(let record): try engine.receive(state: LogRecord(record))
         case .end(_, let partition, let offset): try engine.reachEnd(of: stream, partition, at: offset)
         case .outOfRange(let topic, let partition):
             // If the query fails, assume that every offset exists: the engine reads again, which repeats the query.
             let available =
-                stream == .state ? nil : try? admin.watermarks(of: topic, partition: partition, timeout: .seconds(2))
+                stream != .jobs ? nil : try? admin.watermarks(of: topic, partition: partition, timeout: .seconds(2))
             try engine.handleOutOfRange(stream, partition, available: available ?? 0..<Int64.max)
         case .error(let error): noteReadError(error.description)
         }
     }
 
-    private func consumer(of stream: Stream) -> Consumer { stream == .jobs ? jobs : state }
+    private func consumer(of stream: Stream) -> Consumer? {
+        switch stream {
+        case .jobs: jobs
+        case .state: state
+        case .verdicts: verdicts
+        }
+    }
 
-    private func topic(of stream: Stream) -> String { connection.namespace.topic(stream == .jobs ? .jobs : .state) }
+    private func topic(of stream: Stream) -> String {
+        switch stream {
+        case .jobs: connection.namespace.topic(.jobs)
+        case .state: connection.namespace.topic(.state)
+        case .verdicts: connection.namespace.topic(.verdicts)
+        }
+    }
 }

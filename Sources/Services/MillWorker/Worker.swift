@@ -6,60 +6,66 @@ import MillKafka
 import MillNamespace
 import MillSystem
 
-/// A member of the pool. Its main thread holds the group's assignment and distributes the partitions among the worker
-/// threads.
+/// A member of the pool, as an owner or a standby. Its main thread holds the group's assignment, and drains the
+/// partitions that the group takes away.
 package final class Worker {
     package struct Options {
         let threads: Int
         let checkpointInterval: Duration
+        /// Set for a standby.
+        let takeoverTime: Duration?
+        /// The longest that it goes on serving a partition which it has given up.
+        let drainTime: Duration
         let trustsOtherClusters: Bool
         let crypto: CryptoChoice
 
-        package init(threads: Int, checkpointInterval: Duration, trustsOtherClusters: Bool, crypto: CryptoChoice) {
+        package init(
+            threads: Int, checkpointInterval: Duration, takeoverTime: Duration?, drainTime: Duration,
+            trustsOtherClusters: Bool, crypto: CryptoChoice
+        ) {
             self.threads = threads
             self.checkpointInterval = checkpointInterval
+            self.takeoverTime = takeoverTime
+            self.drainTime = drainTime
             self.trustsOtherClusters = trustsOtherClusters
             self.crypto = crypto
         }
     }
 
-    /// For the last checkpoints of a handover. Well inside Kubernetes' 30 s between SIGTERM and SIGKILL.
-    private static let handoverTimeMax = Duration.seconds(15)
-    /// The same while the broker seems to be out of reach.
-    private static let unreachableHandoverTimeMax = Duration.seconds(2)
     /// Longer than it takes to join again after the group's coordinator has failed.
     private static let evictedServiceTimeMax = Duration.seconds(60)
     private static let commitInterval = Duration.seconds(1)
     private static let cleanupInterval = Duration.seconds(600)
+    /// The main thread's longest sleep.
+    private static let tick = Duration.milliseconds(250)
 
     let workerStatus: WorkerStatus
     private let connection: Connection
     private let admin: Admin
     private let stores: StoreDirectory
     private let options: Options
-    private var workerThreads: [(mailbox: Mailbox<WorkerThread.Message>, thread: Thread)] = []
-    private var threadAssignment = ThreadAssignment<Int32>(threads: 0)
+    /// Names this process in its commits.
+    private let process = String(UInt64.random(in: 0...UInt64.max), radix: 16)
+    private var threads: WorkerThreads!
     private var partitionsAtStart: Int32 = 0
-    private var committed: [Int32: Int64] = [:]
+    private var committed: [Int32: Commit] = [:]
     /// Set while it goes on serving partitions that the group no longer counts as its own.
     private var evictedServiceDeadline: Deadline?
-    /// Runs from the first time that a handover sees the stop signal, so that two in a row share it.
-    private lazy var lastHandoverDeadline = Deadline(after: Self.handoverTimeMax)
 
     package init(_ connection: Connection, storeDirectory: String, options: Options, version: String) throws {
         self.connection = connection
         stores = try StoreDirectory(at: storeDirectory)
         self.options = options
         admin = try connection.admin()
-        let build = WorkerStatus.Build(version: version, crypto: SignatureVerifier(options.crypto).pathName)
+        let build = WorkerStatus.Build(
+            version: version, crypto: SignatureVerifier(options.crypto).pathName, isStandby: options.takeoverTime != nil)
         workerStatus = WorkerStatus(build, replies: ReplySender(connection), commandOptions: connection.commandOptions)
         StopSignal.install(notifying: workerStatus.wakeup)
         Logger.standard.info(
             "starting",
             [
-                "version": version, "namespace": connection.namespace, "crypto": build.crypto,
-                "threads": options.threads,
-                "librdkafka": Librdkafka.version,
+                "version": version, "namespace": connection.namespace, "standby": build.isStandby,
+                "crypto": build.crypto, "threads": options.threads, "librdkafka": Librdkafka.version,
             ])
     }
 
@@ -72,21 +78,36 @@ package final class Worker {
             checkpointInterval: options.checkpointInterval)
         guard let topics = try topicMonitor.awaitTopics() else { return }
         partitionsAtStart = topics.partitions
-        let member = try connection.groupMember(group: connection.namespace.workerGroup)
+        let group = workerStatus.build.isStandby ? connection.namespace.standbyGroup : connection.namespace.workerGroup
+        let member = try connection.groupMember(group: group)
         member.wake(workerStatus.wakeup.descriptor)
-        startThreads(for: topics)
-        topicMonitor.start(telling: workerThreads.map(\.mailbox), of: topics)
+        threads = WorkerThreads(threadConfiguration(for: topics))
+        topicMonitor.start(telling: threads.mailboxes, of: topics)
+        let successorMonitor = SuccessorMonitor(
+            admin: admin, group: group, topic: connection.namespace.topic(.jobs), process: process,
+            workerStatus: workerStatus)
+        Thread.spawn("successors") { successorMonitor.run() }
 
         do { try serve(as: member) } catch { workerStatus.fail(error) }
-        handOver(threadAssignment.pieces)
-        commitOffsets(to: member)
-        member.close(timeout: .seconds(5))
-        for workerThread in workerThreads { workerThread.mailbox.post(.finish) }
-        workerStatus.replies.close()
-        for workerThread in workerThreads { workerThread.thread.join() }
+        stop(as: member)
+        threads.finish { workerStatus.replies.close() }
         if let failure = workerStatus.failure { throw failure }
         Logger.standard.info("stopped")
     }
+
+    private func threadConfiguration(for topics: TopicMonitor.Topics) -> WorkerThread.Configuration {
+        var settings = Engine.Settings(namespace: connection.namespace, clusterID: topics.clusterID)
+        settings.checkpointInterval = options.checkpointInterval
+        settings.takeoverTime = options.takeoverTime
+        settings.trustsOtherClusters = options.trustsOtherClusters
+        settings.crypto = options.crypto
+        return WorkerThread.Configuration(
+            connection: connection, admin: admin, threadCount: min(options.threads, Int(topics.partitions)),
+            settings: settings, partitions: topics.partitions, receiptPartitions: topics.receiptPartitions,
+            stores: stores, workerStatus: workerStatus)
+    }
+
+    // MARK: Serving
 
     private func serve(as member: GroupMember) throws {
         var committedAt = ContinuousClock.now
@@ -98,6 +119,7 @@ package final class Worker {
                 throw connection.failure(to: "stay in the group", error, of: member)
             }
             if evictedServiceDeadline?.hasPassed == true { abandonLostPartitions() }
+            handOverDrainedPartitions()
             evenOutThreads()
             workerStatus.noteHeartbeat(hasJoined: member.hasJoined)
             if committedAt.duration(to: .now) >= Self.commitInterval {
@@ -106,34 +128,11 @@ package final class Worker {
             }
             // Not before the first assignment, which may bring an old store back into use.
             if member.hasJoined, cleanedUpAt.map({ $0.duration(to: .now) >= Self.cleanupInterval }) ?? true {
-                try stores.removeUnused(at: .now, except: Set(threadAssignment.pieces))
+                try stores.removeUnused(at: .now, except: Set(threads.partitions))
                 try stores.removeSetAside(at: .now)
                 cleanedUpAt = .now
             }
-            _ = workerStatus.wakeup.wait(.milliseconds(500))
-        }
-    }
-
-    private func startThreads(for topics: TopicMonitor.Topics) {
-        var settings = Engine.Settings(namespace: connection.namespace, clusterID: topics.clusterID)
-        settings.checkpointInterval = options.checkpointInterval
-        settings.trustsOtherClusters = options.trustsOtherClusters
-        settings.crypto = options.crypto
-        let count = min(options.threads, Int(topics.partitions))
-        threadAssignment = ThreadAssignment(threads: count)
-        let configuration = WorkerThread.Configuration(
-            connection: connection, admin: admin, threadCount: count, settings: settings,
-            partitions: topics.partitions,
-            receiptPartitions: topics.receiptPartitions, stores: stores, workerStatus: workerStatus)
-        workerThreads = (0..<count).map { number in
-            let mailbox = Mailbox<WorkerThread.Message>()
-            let thread = Thread.spawn("worker-\(number)") {
-                do { try WorkerThread(number, configuration: configuration, mailbox: mailbox).run() } catch {
-                    configuration.workerStatus.fail(error)
-                }
-                configuration.workerStatus.noteEnded(threadNumber: number)
-            }
-            return (mailbox, thread)
+            _ = workerStatus.wakeup.wait(Self.tick)
         }
     }
 
@@ -141,89 +140,109 @@ package final class Worker {
         abandonLostPartitions()
         // Keys are routed by the partition count at the start. If that changes, the topic monitor stops the old
         // partitions, and a new one has no keys.
-        let taken = partitions.filter { $0 < partitionsAtStart && threadAssignment.thread(of: $0) == nil }
+        let taken = partitions.filter { $0 < partitionsAtStart }
         guard !taken.isEmpty else { return }
         Logger.standard.info("took partitions", ["partitions": Self.list(taken), "member_id": member.memberID])
-        assignToThreads(taken)
+        for partition in taken {
+            committed[partition] = nil
+            // One that comes back while it drains is simply served on.
+            workerStatus.change(partition) { $0.drainDeadline = nil }
+        }
+        threads.assign(taken.filter { !threads.has($0) })
     }
 
     /// When the coordinator's broker dies, every worker's session ends at once, and nobody is given their partitions
     /// for many seconds. A second owner is always safe, so an evicted worker keeps serving until it has joined again.
     private func revoke(_ partitions: [Int32], isLost: Bool) {
-        guard isLost else { return handOver(partitions) }
+        guard isLost else { return drain(partitions) }
         Logger.standard.warning("out of the group; serving on until it has joined again")
         evictedServiceDeadline = Deadline(after: Self.evictedServiceTimeMax)
     }
 
-    /// Drops the partitions that were served after an eviction. Even those that are assigned again need a restore,
-    /// since another worker may have owned them meanwhile.
+    /// Drops the partitions that were served after an eviction. Even those that are assigned again are restored, since
+    /// another worker may have got much further with them meanwhile.
     private func abandonLostPartitions() {
-        guard evictedServiceDeadline.take() != nil, case let lost = threadAssignment.pieces, !lost.isEmpty else {
-            return
-        }
-        takeFromThreads(lost, withCheckpoint: false)
+        guard evictedServiceDeadline.take() != nil, case let lost = threads.partitions, !lost.isEmpty else { return }
+        threads.take(lost, withCheckpoint: false)
         Logger.standard.info("lost partitions", ["partitions": Self.list(lost)])
     }
 
-    private func handOver(_ partitions: [Int32]) {
-        let held = partitions.filter { threadAssignment.thread(of: $0) != nil }
-        guard !held.isEmpty else { return }
-        takeFromThreads(held, withCheckpoint: true)
-        Logger.standard.info("handed partitions over", ["partitions": Self.list(held)])
-    }
-
     /// Moves partitions between threads. The group may revoke all of one thread's partitions and none of another's,
-    /// which would leave a core idle.
+    /// which would leave a core idle. A move pauses the partition, so it waits until a thread cannot keep up.
     private func evenOutThreads() {
-        let surplus = threadAssignment.surplus
-        guard !surplus.isEmpty, !StopSignal.isRaised else { return }
-        takeFromThreads(surplus, withCheckpoint: true)
-        assignToThreads(surplus)
+        guard case let surplus = threads.surplus, !surplus.isEmpty, !StopSignal.isRaised else { return }
+        let state = workerStatus.snapshot
+        guard state.threadReports.values.contains(where: \.isOverloaded),
+            state.partitions.values.allSatisfy({ $0.drainDeadline == nil })
+        else { return }
+        threads.take(surplus, withCheckpoint: true)
+        threads.assign(surplus)
         Logger.standard.info("moved partitions to other threads", ["partitions": Self.list(surplus)])
     }
 
-    private func assignToThreads(_ partitions: [Int32]) {
-        for partition in partitions {
-            let threadNumber = threadAssignment.add(partition)
-            workerStatus.noteAssigned(partition, to: threadNumber)
-            workerThreads[threadNumber].mailbox.post(.assign(partition))
-        }
-    }
-
-    /// Returns when their stores are closed, which they must be before a partition can go to another thread.
-    private func takeFromThreads(_ partitions: [Int32], withCheckpoint: Bool) {
-        let held = partitions.compactMap { partition in
-            threadAssignment.remove(partition).map { (partition, workerThreads[$0].mailbox) }
-        }
-        if withCheckpoint {
-            for (partition, mailbox) in held { mailbox.post(.release(partition)) }
-            if !awaitCheckpoints(of: partitions) {
-                Logger.standard.warning("no last checkpoint in time; the next owner will decide the newest jobs again")
-            }
-        }
-        for (partition, mailbox) in held { mailbox.post(.abandon(partition)) }
-        while !workerStatus.awaitRelease(of: partitions, timeout: .seconds(1)) {}
-        for partition in partitions { committed[partition] = nil }
-    }
-
-    /// False if it gave up.
-    private func awaitCheckpoints(of partitions: [Int32]) -> Bool {
-        let started = ContinuousClock.now
-        while !workerStatus.awaitRelease(of: partitions, timeout: .milliseconds(250)) {
-            let limit =
-                workerStatus.snapshot.isReachable == true ? Self.handoverTimeMax : Self.unreachableHandoverTimeMax
-            if started.duration(to: .now) > limit || StopSignal.isRaised && lastHandoverDeadline.hasPassed {
-                return false
-            }
-        }
-        return true
-    }
-
-    /// Commits offsets, only for lag tools and autoscalers: a partition resumes from its checkpoint.
+    /// No worker resumes from a commit. They are for lag tools, for `status`, and for a predecessor that is draining.
     private func commitOffsets(to member: GroupMember) {
-        let advanced = workerStatus.acknowledgedOffsets.filter { member.assignment.contains($0) && committed[$0] != $1 }
-        member.commit(advanced)
-        committed.merge(advanced) { $1 }
+        let partitions = workerStatus.snapshot.partitions
+        var changed: [Int32: Commit] = [:]
+        for (partition, offset) in workerStatus.acknowledgedOffsets where member.assignment.contains(partition) {
+            var metadata = CommitMetadata(process: process)
+            if workerStatus.build.isStandby {
+                metadata.isAnswering = partitions[partition]?.status?.standby == .answering
+                metadata.takeovers = partitions[partition]?.takeovers
+            }
+            let commit = Commit(offset: offset, metadata: metadata.text)
+            if committed.updateValue(commit, forKey: partition) != commit { changed[partition] = commit }
+        }
+        member.commit(changed.mapValues(\.offset), metadata: changed.mapValues(\.metadata))
+    }
+
+    // MARK: Giving partitions up
+
+    /// Checkpoints them, so that their next owner has little to decide again, and serves on until that has caught up.
+    private func drain(_ partitions: [Int32]) {
+        let owned = workerStatus.snapshot.partitions
+        let held = partitions.filter { threads.has($0) && owned[$0]?.drainDeadline == nil }
+        let serving = options.drainTime > .zero ? held.filter { owned[$0]?.status?.phase == .serving } : []
+        handOver(held.filter { !serving.contains($0) })
+        guard !serving.isEmpty else { return }
+        // If no checkpoint can be written, serving on is of little use either.
+        let deadline = Deadline(after: threads.checkpoint(serving) ? options.drainTime : .zero)
+        for partition in serving { workerStatus.change(partition) { $0.drainDeadline = deadline } }
+        Logger.standard.info("draining partitions", ["partitions": Self.list(serving)])
+    }
+
+    private func handOverDrainedPartitions() {
+        handOver(workerStatus.snapshot.partitions.filter { $0.value.drainDeadline?.hasPassed == true }.map(\.key))
+    }
+
+    private func handOver(_ partitions: [Int32]) {
+        guard !partitions.isEmpty else { return }
+        threads.take(partitions, withCheckpoint: true)
+        Logger.standard.info("handed partitions over", ["partitions": Self.list(partitions)])
+    }
+
+    private func stop(as member: GroupMember) {
+        if expectsSuccessors(as: member) {
+            StopSignal.install()  // So that a second Ctrl-C ends the draining, and not the process.
+            drain(threads.partitions)
+        } else {
+            handOver(threads.partitions)
+        }
+        commitOffsets(to: member)
+        member.close(timeout: .seconds(5))
+        while !threads.partitions.isEmpty, !StopSignal.isRepeated {
+            handOverDrainedPartitions()
+            workerStatus.noteHeartbeat(hasJoined: false)
+            if !threads.partitions.isEmpty { _ = workerStatus.wakeup.wait(Self.tick) }
+        }
+        handOver(threads.partitions)
+    }
+
+    /// A static member keeps its place in the group, so its successor is its own next start.
+    private func expectsSuccessors(as member: GroupMember) -> Bool {
+        member.hasJoined && !(0..<partitionsAtStart).allSatisfy(member.assignment.contains)
+            && connection.setting("group.instance.id") == nil && workerStatus.snapshot.isReachable == true
+            && workerStatus.failure == nil && !StopSignal.isRepeated
     }
 
     private static func list(_ partitions: [Int32]) -> String {

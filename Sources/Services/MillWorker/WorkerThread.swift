@@ -10,6 +10,7 @@ import MillSystem
 final class WorkerThread {
     enum Message {
         case assign(Int32)
+        case checkpoint(Int32)
         case release(Int32)
         case abandon(Int32)
         case topicHas(partitions: Int32)
@@ -31,6 +32,11 @@ final class WorkerThread {
     /// The longest time between two updates of `WorkerStatus`, and the longest sleep.
     private static let tick = Duration.milliseconds(250)
 
+    /// How long a silent standby lets records gather.
+    private static let silentSleepMax = Duration.milliseconds(20)
+    /// A thread that has had no idle moment for this long has more work than it can do.
+    private static let busyTimeMax = Duration.milliseconds(500)
+
     private let number: Int
     private let configuration: Configuration
     private let mailbox: Mailbox<Message>
@@ -41,6 +47,7 @@ final class WorkerThread {
     private var releasing: Set<Int32> = []
     private let started = ContinuousClock.now
     private var publishedAt = Duration.zero
+    private var idleAt = Duration.zero
 
     init(_ number: Int, configuration: Configuration, mailbox: Mailbox<Message>) throws {
         self.number = number
@@ -55,21 +62,31 @@ final class WorkerThread {
 
     /// Returns when it is told to finish, and throws if the disk fails.
     func run() throws {
-        let sleepMax = min(Self.tick, configuration.settings.checkpointInterval / 4)
+        let settings = configuration.settings
+        let sleepMax = min(Self.tick, settings.checkpointInterval / 4, settings.takeoverTime.map { $0 / 10 } ?? Self.tick)
         while try handleMessages() {
             try io.deliverAcknowledgements(to: engine)
             let hasBacklog = try engine.wantsJobs && io.deliverJobs(to: engine)
             io.flush()
-            let hasMoreState = try io.deliverState(to: engine)
+            let hasMoreVerdicts = try io.deliver(.verdicts, to: engine)
+            let hasMoreState = try io.deliver(.state, to: engine)
             let now = started.duration(to: .now)
             let madeProgress = try engine.advance(to: now, hasBacklog: hasBacklog)
             io.flush()
             if !events.isEmpty || !releasing.isEmpty || now - publishedAt >= Self.tick { publish(at: now) }
-            // Jobs may have come while the last ones were decided.
-            if hasBacklog || hasMoreState || madeProgress || mailbox.wakeup.wait(.zero) { continue }
-            io.stopLingering()
-            _ = mailbox.wakeup.wait(sleepMax)
+            if hasBacklog || hasMoreVerdicts || hasMoreState || madeProgress { continue }
+            idleAt = now
+            awaitWork(atMost: sleepMax)
         }
+    }
+
+    private func awaitWork(atMost time: Duration) {
+        // No job waits for a silent standby, and the larger a batch, the less each job costs.
+        if engine.isSilent { return Thread.sleep(for: min(time, Self.silentSleepMax)) }
+        // Jobs may have come while the last ones were decided.
+        if mailbox.wakeup.wait(.zero) { return }
+        io.stopLingering()
+        _ = mailbox.wakeup.wait(time)
     }
 
     /// False once it is told to finish.
@@ -77,6 +94,7 @@ final class WorkerThread {
         for message in mailbox.take() {
             switch message {
             case .assign(let partition): engine.assign(partition, store: try openStore(of: partition))
+            case .checkpoint(let partition): engine.checkpoint(partition)
             case .release(let partition):
                 releasing.insert(partition)
                 engine.release(partition)
@@ -100,30 +118,17 @@ final class WorkerThread {
 
     private func publish(at now: Duration) {
         publishedAt = now
-        var released: [Int32] = []
-        for event in exchange(&events, with: []) {
-            switch event {
-            case .serving(let partition, let offset):
-                Logger.standard.info("serving a partition", ["partition": partition, "from": offset])
-            case .rebuilding(let partition, let cause):
-                Logger.standard.warning(
-                    "rebuilding a store from the state topic", ["partition": partition, "cause": cause])
-            case .settingAside(let partition, let cause):
-                let old = DiskStore.setAsideDirectory(of: configuration.stores.directory(of: partition))
-                Logger.standard.warning(
-                    "rebuilding a store from the state topic", ["partition": partition, "cause": cause, "kept_in": old])
-            case .stopped(let partition, let stop):
-                let cause = stop.message(for: partition, commandOptions: configuration.connection.commandOptions)
-                Logger.standard.error("stopped a partition", ["partition": partition, "cause": cause])
-            case .released(let partition):
-                configuration.stores.markClosed(partition)
-                releasing.remove(partition)
-                released.append(partition)
-            }
+        let events = exchange(&events, with: [])
+        for event in events {
+            Logger.standard.log(event, stores: configuration.stores, connection: configuration.connection)
+            guard case .released(let partition) = event else { continue }
+            configuration.stores.markClosed(partition)
+            releasing.remove(partition)
         }
+        let report = WorkerStatus.ThreadReport(
+            verdictCounts: io.verdictCounts, writingSince: storeThreads.writingSince, readError: io.lastReadError,
+            isOverloaded: now - idleAt > Self.busyTimeMax)
         configuration.workerStatus.update(
-            threadNumber: number, statuses: engine.statuses, released: released,
-            report: WorkerStatus.ThreadReport(
-                verdictCounts: io.verdictCounts, writingSince: storeThreads.writingSince, readError: io.lastReadError))
+            threadNumber: number, statuses: engine.statuses, events: events, report: report)
     }
 }

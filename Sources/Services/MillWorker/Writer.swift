@@ -34,6 +34,17 @@ final class Writer {
 
     func add(_ verdict: Verdict, answering job: RecordBatch.Record, tag: UInt64) {
         verdicts.append(answerTo: job, tag: tag, atMost: verdict.jsonBytesMax) { verdict.write(with: &$0) }
+        addReply(to: job)
+    }
+
+    func add(_ verdict: HeldVerdict, tag: UInt64) {
+        let json = verdict.json
+        verdicts.append(answerTo: verdict.record, tag: tag, atMost: json.count) { $0.put(json.span.bytes) }
+        addReply(to: verdict.record)
+    }
+
+    /// Copies the last verdict, if the job asks for that.
+    private func addReply(to job: RecordBatch.Record) {
         if job.headerCount > 0 { replies.add(verdicts[verdicts.count - 1], to: job, under: replyPrefix) }
     }
 

@@ -50,9 +50,9 @@ final class HandoverTests: PoolTestCase {
         next.assign(0)
         try next.advance()
         _ = next.io.fetch(.state, 0, atMost: 100)
-        XCTAssertTrue(try next.deliverState(of: 0))
+        XCTAssertTrue(try next.deliver(.state, of: 0))
         XCTAssertEqual(next.status()?.phase, .restoring(recordsRead: 1))
-        XCTAssertTrue(try next.deliverState(of: 0))
+        XCTAssertTrue(try next.deliver(.state, of: 0))
         XCTAssertEqual(next.status()?.phase, .storing(keys: 1))
     }
 

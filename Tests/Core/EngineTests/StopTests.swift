@@ -94,7 +94,7 @@ final class StopTests: PoolTestCase {
         let heir = try settledWorker(on: whole.stores)
         try stopped.settle()
         XCTAssertEqual([heir, stopped].map { $0.status()?.keyCount }, [1, 1])
-        XCTAssertEqual(broker[0].verdicts.dropFirst(5).map(\.rejection?.reason), [.counterReplayed, .unknownKey])
+        XCTAssertEqual(broker[0].verdicts.dropFirst(5).map(\.reason), [.counterReplayed, .unknownKey])
     }
 
     func testAKeyFromBeyondTheCheckpointDoesNotHideALostOne() throws {

@@ -56,9 +56,11 @@ final class GroupMemberTests: XCTestCase {
         XCTAssertFalse(first.hasLost, "a commit during the rebalance cost the assignment")
 
         let (kept, admin) = (first.held, try Admin(mock.settings))
+        func commits() throws -> [Int32: Commit] {
+            try admin.commits(group: "group", topic: MockTopic.name, partitions: kept, timeout: MockTopic.timeout)
+        }
         func committed() throws -> [Int32: Int64] {
-            try admin.committedOffsets(
-                group: "group", topic: MockTopic.name, partitions: kept, timeout: MockTopic.timeout)
+            try commits().mapValues(\.offset)
         }
         try eventually {
             try first.poll()
@@ -66,10 +68,10 @@ final class GroupMemberTests: XCTestCase {
             return try committed() == Dictionary(uniqueKeysWithValues: kept.map { ($0, offset) })
         }
         let last = Dictionary(uniqueKeysWithValues: kept.map { ($0, offset + 1) })
-        first.member.commit(last)
+        first.member.commit(last, metadata: last.mapValues { "café \($0)" })
         first.member.close(timeout: MockTopic.timeout, revoked: first.release)
         XCTAssertEqual(first.held, [])
-        XCTAssertEqual(try committed(), last)
+        XCTAssertEqual(try commits(), last.mapValues { Commit(offset: $0, metadata: "café \($0)") })
         let counts = requests.withLock { $0 }
         XCTAssertGreaterThan(counts["HeartbeatRequest"] ?? 0, 0)
         // One may slip out between an assignment and its pause.

@@ -1,5 +1,6 @@
 import MillAudit
 import MillEncoding
+import MillMessages
 import XCTest
 
 final class ComparisonTests: XCTestCase {

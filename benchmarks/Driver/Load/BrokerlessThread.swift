@@ -35,10 +35,7 @@ final class BrokerlessThread: @unchecked Sendable {
             stores[partition] = store
             engine.assign(partition, store: store)
         }
-        while engine.statuses.contains(where: { $0.phase != .serving }) {
-            for partition in io.takeStateReaders() { try engine.reachEnd(of: .state, partition, at: 0) }
-            try step()
-        }
+        while engine.statuses.contains(where: { $0.phase != .serving }) { try step() }
         let policy = FakePolicy().job(partitions: partitions).json
         try engine.receive(
             jobs: RecordBatch(
@@ -79,7 +76,7 @@ final class BrokerlessThread: @unchecked Sendable {
     /// Returns whether anything happened.
     @discardableResult
     private func step(hasBacklog: Bool = false) throws -> Bool {
-        let acknowledgedAny = io.acknowledge(to: engine)
+        let acknowledgedAny = try io.deliver(to: engine)
         let gotFurther = try engine.advance(to: started.duration(to: .now) + timeSkipped, hasBacklog: hasBacklog)
         if !hasBacklog, !acknowledgedAny, !gotFurther { _ = wakeup.wait(.milliseconds(1)) }
         return acknowledgedAny || gotFurther
@@ -91,19 +88,22 @@ final class BrokerlessThread: @unchecked Sendable {
     }
 }
 
-/// Has each record encoded, as a broker would, and then keeps none.
+/// Has each record encoded, as a broker would, and then keeps only the last checkpoint, which the engine reads again.
 private final class DiscardingPartitionIO: PartitionIO {
     private(set) var acceptedCount = 0
     private var encoded = Bytes()
     private var deliveryTags: [DeliveryTag] = []
     private var stateReaders: [Int32] = []
+    private var checkpoints: [Int32: LogRecord] = [:]
 
     var unacknowledged: Int { deliveryTags.count }
 
-    func takeStateReaders() -> [Int32] { exchange(&stateReaders, with: []) }
-
     /// Returns whether there was anything to acknowledge.
-    func acknowledge(to engine: Engine) -> Bool {
+    func deliver(to engine: Engine) throws -> Bool {
+        for partition in exchange(&stateReaders, with: []) {
+            if let checkpoint = checkpoints[partition] { try engine.receive(state: checkpoint) }
+            try engine.reachEnd(of: .state, partition, at: checkpoints[partition] == nil ? 0 : 1)
+        }
         for deliveryTag in deliveryTags { engine.acknowledge(deliveryTag, at: -1) }
         encoded.removeAll(keepingCapacity: true)
         defer { deliveryTags.removeAll(keepingCapacity: true) }
@@ -114,6 +114,7 @@ private final class DiscardingPartitionIO: PartitionIO {
         if stream == .state { stateReaders.append(partition) }
     }
 
+    func startNearEnd(_ stream: Stream, _ partition: Int32) {}
     func stop(_ stream: Stream, _ partition: Int32) {}
 
     func write(_ verdict: Verdict, answering job: RecordBatch.Record, _ deliveryTag: DeliveryTag) {
@@ -122,11 +123,16 @@ private final class DiscardingPartitionIO: PartitionIO {
         deliveryTags.append(deliveryTag)
     }
 
+    func write(_ verdict: HeldVerdict, _ deliveryTag: DeliveryTag) { deliveryTags.append(deliveryTag) }
     func write(_ receipt: Decision.ReceiptChange, _ deliveryTag: DeliveryTag) { deliveryTags.append(deliveryTag) }
 
     func write(_ key: StateKey, _ value: ByteSlice?, to partition: Int32, _ deliveryTag: DeliveryTag) {
         encoded.append(atMost: StateKey.bytesMax) { key.write(with: &$0) }
         encoded += value ?? []
+        if case .checkpoint = key, let value {
+            checkpoints[partition] = LogRecord(
+                partition: partition, offset: 0, timestamp: .earliest, key: key.bytes, value: Bytes(value))
+        }
         deliveryTags.append(deliveryTag)
     }
 }

@@ -60,9 +60,11 @@ final class GeneratedPartitionIO: PartitionIO {
         if stream == .state { readers.append((partition, offset ?? 0)) }
     }
 
+    func startNearEnd(_ stream: Stream, _ partition: Int32) {}
     func stop(_ stream: Stream, _ partition: Int32) {}
 
     func write(_ verdict: Verdict, answering job: RecordBatch.Record, _ deliveryTag: DeliveryTag) { refuseWrite() }
+    func write(_ verdict: HeldVerdict, _ deliveryTag: DeliveryTag) { refuseWrite() }
     func write(_ receipt: Decision.ReceiptChange, _ deliveryTag: DeliveryTag) { refuseWrite() }
     func write(_ key: StateKey, _ value: ByteSlice?, to partition: Int32, _ deliveryTag: DeliveryTag) { refuseWrite() }
 

@@ -7,9 +7,11 @@ extension Cluster {
     /// The timeout for optional requests, which some brokers never answer and a report can do without.
     var shortTimeout: Duration { min(connection.timeout, .seconds(3)) }
 
-    var workers: Result<[Admin.Member], KafkaError> {
+    var workers: Result<[Admin.Member], KafkaError> { members(of: namespace.workerGroup) }
+
+    func members(of group: String) -> Result<[Admin.Member], KafkaError> {
         Result { () throws(KafkaError) in
-            try admin.members(group: namespace.workerGroup, topic: namespace.topic(.jobs), timeout: shortTimeout)
+            try admin.members(group: group, topic: namespace.topic(.jobs), timeout: shortTimeout)
         }
     }
 

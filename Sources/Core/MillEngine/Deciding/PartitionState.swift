@@ -67,6 +67,22 @@ package final class PartitionState {
 
     func endFlush() { flushing = KeyTable() }
 
+    /// Drops the keys for which the store has been given a version at least as new, by another worker's checkpoint.
+    /// The others now replace whichever version it has.
+    func dropStoredKeys() throws(StoreFault) {
+        var kept = KeyTable()
+        for number in dirty.changedKeys() {
+            let version = dirty.entries[number].version
+            let stored = try store?.header(of: version.id)?.lastOffset
+            guard stored ?? -1 < version.lastOffset else { continue }
+            let key = dirty.storedKey(at: number, in: &value)
+            if stored == nil, key.state.isForgotten(at: nextOffset) { continue }
+            let new = kept.insert(version.id, replacing: stored, state: key.state)
+            if let points = key.precomputed { kept.keep(points, at: new) }
+        }
+        dirty = kept
+    }
+
     /// The checkpoint that would cover every job so far.
     package func checkpoint(clusterID: String) -> Checkpoint {
         Checkpoint(

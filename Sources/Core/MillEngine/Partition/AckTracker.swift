@@ -33,11 +33,18 @@ final class AckTracker {
     }
 
     func answer(_ job: RecordBatch.Record, with decision: Decision) {
-        let deliveryTag = DeliveryTag(
-            ownershipEpoch: ownershipEpoch, batch: Self.number(ofBatch: firstBatch + batches.count - 1))
-        batches[batches.count - 1].unacknowledged += decision.receipt == nil ? 1 : 2
-        io.write(decision.verdict, answering: job, deliveryTag)
-        if let receipt = decision.receipt { io.write(receipt, deliveryTag) }
+        io.write(decision.verdict, answering: job, addToBatch())
+        if let receipt = decision.receipt { write(receipt) }
+    }
+
+    func write(_ verdict: HeldVerdict) { io.write(verdict, addToBatch()) }
+
+    func write(_ receipt: Decision.ReceiptChange) { io.write(receipt, addToBatch()) }
+
+    /// Counts one more write in the current batch, and returns its tag.
+    private func addToBatch() -> DeliveryTag {
+        batches[batches.count - 1].unacknowledged += 1
+        return DeliveryTag(ownershipEpoch: ownershipEpoch, batch: Self.number(ofBatch: firstBatch + batches.count - 1))
     }
 
     /// Ends the current batch: every job below `offset` has had its verdict passed to `io`, or needs none.

@@ -2,29 +2,42 @@ import MillEncoding
 import MillMessages
 import MillRules
 
-/// A partition that decides jobs, and checkpoints them from time to time. It stops by setting `partitionState.error`.
+/// A partition that decides jobs. From time to time it follows the state topic, and then checkpoints them. It stops by
+/// setting `partitionState.error`.
 final class ActivePartition {
+    enum StepResult { case waited, madeProgress, needsRestore }
+
+    private enum Task {
+        case following(FollowTask)
+        case checkpointing(CheckpointTask)
+    }
+
     let partitionState: PartitionState
+    /// Nil for an owner.
+    let standby: Standby?
     /// What the store holds.
     private(set) var metadata: StoreMetadata
     private let store: any Store
     private let acks: AckTracker
     private let resumedAt: Int64
     /// The epoch that its checkpoints carry.
-    private let stateTopicEpoch: Int64
+    private var stateTopicEpoch: Int64
     private var hasReachedEnd = false
-    private var checkpointTask: CheckpointTask?
+    private var task: Task?
     private var pace = CheckpointPace()
+    private var followedAt: Duration
 
     init(
-        _ partitionState: PartitionState, metadata: StoreMetadata, stateTopicEpoch: Int64, store: any Store,
-        acks: AckTracker
+        _ partitionState: PartitionState, standby: Standby?, metadata: StoreMetadata, stateTopicEpoch: Int64,
+        store: any Store, acks: AckTracker, at now: Duration
     ) {
         self.partitionState = partitionState
+        self.standby = standby
         self.metadata = metadata
         self.store = store
         self.acks = acks
         self.stateTopicEpoch = stateTopicEpoch
+        followedAt = now
         resumedAt = partitionState.nextOffset
         acks.closeBatch(at: resumedAt)
     }
@@ -32,16 +45,25 @@ final class ActivePartition {
     /// Whether the jobs topic has been seen to continue from the checkpoint.
     var hasResumed: Bool { hasReachedEnd || partitionState.nextOffset > resumedAt }
 
+    /// Whether it is a standby that holds its verdicts.
+    var isSilent: Bool { standby?.isAnswering == false }
+
     // MARK: The jobs topic
 
     /// Starts at the checkpoint's last job, to check that this is still the topic that the checkpoint was made from.
     func startReading() {
         acks.io.start(.jobs, acks.partition, at: partitionState.resumedAfter?.offset ?? partitionState.nextOffset)
+        standby?.startReading()
     }
 
     func answer(_ job: RecordBatch.Record, with decision: Decision) {
-        acks.answer(job, with: decision)
+        if let standby { standby.answer(job, with: decision) } else { acks.answer(job, with: decision) }
         pace.noteJob()
+    }
+
+    /// Call after any change to its partition state.
+    func finishBatch() {
+        if !isSilent { acks.closeBatch(at: partitionState.nextOffset) }
     }
 
     /// An end may be reported after jobs that came later.
@@ -52,6 +74,7 @@ final class ActivePartition {
         }
         hasReachedEnd = true
         partitionState.reachEnd(at: offset)
+        standby?.reachEndOfJobs()
     }
 
     func handleOutOfRange(available: Range<Int64>) {
@@ -68,41 +91,98 @@ final class ActivePartition {
         partitionState.error = .stop(.partitionCountChanged(policy: routed, topic: count))
     }
 
-    // MARK: Checkpoints
+    // MARK: The state topic
 
-    var isCheckpointing: Bool { checkpointTask != nil }
+    var following: FollowTask? { if case .following(let following) = task { following } else { nil } }
 
-    /// Whether a finished checkpoint covers every job so far.
-    var isCheckpointed: Bool { checkpointTask == nil && partitionState.nextOffset <= metadata.checkpoint?.offset ?? 0 }
+    var hasStoredEpoch: Bool { metadata.checkpoint?.stateTopicEpoch == stateTopicEpoch }
 
-    /// Writes a tombstone that changes nothing, so that the broker can roll the segment. It is skipped during a
-    /// checkpoint, which takes the last state record written to be its own when it sets the store's position.
+    /// Whether it is about to drop dirty keys from memory by itself.
+    var isCheckpointing: Bool { task != nil }
+
+    /// Whether it has nothing more to write, since a finished checkpoint covers every job that it has answered.
+    var isCheckpointed: Bool { task == nil && !needsCheckpoint }
+
+    private var needsCheckpoint: Bool { !isSilent && partitionState.nextOffset > metadata.checkpoint?.offset ?? 0 }
+
+    /// Writes a tombstone that changes nothing, so that the broker can roll the segment. It is skipped during a task,
+    /// which takes the last state record written to be its own when it sets the store's position.
     func rollStateSegment() {
-        if checkpointTask == nil { acks.writeTombstone(.unused) }
+        if task == nil, !isSilent { acks.writeTombstone(.unused) }
     }
 
-    /// Returns whether it made progress.
-    func advance(at now: Duration, wait: ClosedRange<Duration>, settings: Engine.Settings) throws(StoreFault) -> Bool {
-        if let checkpointTask {
-            let madeProgress = try checkpointTask.advance(
-                through: acks, to: store, sliceKeys: settings.tuning.checkpointSliceKeys)
-            if let committed = checkpointTask.committed {
-                partitionState.endFlush()
-                metadata = committed
-                self.checkpointTask = nil
-            }
-            return madeProgress
+    /// Takes one step of the task under way, or starts one that is due. `wait` is for the next checkpoint.
+    func advance(
+        at now: Duration, wait: ClosedRange<Duration>, sortBytes: Int, settings: Engine.Settings
+    ) throws(StoreFault) -> StepResult {
+        if case .checkpointing(let checkpointing) = task { return try advance(checkpointing, settings) }
+        let isCheckpointDue = needsCheckpoint && pace.isDue(at: now, wait: wait, tuning: settings.tuning)
+        guard let following else {
+            let isDue = isCheckpointDue || isSilent || now - followedAt >= settings.tuning.followInterval
+            guard isDue, acks.isStateAcknowledged else { return .waited }
+            task = .following(try FollowTask(for: partitionState, in: store, acks: acks, sortBytes: sortBytes))
+            return .madeProgress
         }
-        guard !isCheckpointed, pace.isDue(at: now, wait: wait, tuning: settings.tuning) else { return false }
-        checkpointTask = try CheckpointTask(nextCheckpoint(settings), of: partitionState, after: metadata, in: store)
-        pace.noteCheckpoint()
-        return true
+        let urgency: FollowTask.Urgency =
+            isSilent ? .untilNextCheckpoint : isCheckpointDue ? .beforeCheckpoint : .toTheEnd
+        let result = try advance(following, at: now, urgency, settings)
+        guard task == nil else { return result }
+        followedAt = now
+        if isCheckpointDue, needsCheckpoint { try startCheckpoint(settings) }
+        return result
     }
 
-    private func nextCheckpoint(_ settings: Engine.Settings) -> Checkpoint {
+    /// The same for a partition that no longer reads any topic: a last checkpoint, at once.
+    func close(at now: Duration, settings: Engine.Settings) throws(StoreFault) -> StepResult {
+        switch task {
+        case .checkpointing(let checkpointing): return try advance(checkpointing, settings)
+        case .following(let following) where following.isMerging:
+            return try advance(following, at: now, .toTheEnd, settings)
+        case .following: task = nil
+        case nil: try startCheckpoint(settings)
+        }
+        return .madeProgress
+    }
+
+    private func advance(
+        _ following: FollowTask, at now: Duration, _ urgency: FollowTask.Urgency, _ settings: Engine.Settings
+    ) throws(StoreFault) -> StepResult {
+        switch try following.advance(at: now, urgency, tuning: settings.tuning) {
+        case .waited: return .waited
+        case .needsRestore: return .needsRestore
+        case .madeProgress: break
+        case .gaveUp: task = nil
+        case .finished(let merged):
+            adopt(merged)
+            task = nil
+        }
+        return .madeProgress
+    }
+
+    private func adopt(_ merged: StoreMetadata) {
+        let previous = exchange(&metadata, with: merged).checkpoint
+        guard let checkpoint = merged.checkpoint, checkpoint != previous else { return }
+        if previous == nil { stateTopicEpoch = checkpoint.stateTopicEpoch ?? stateTopicEpoch }
+        standby?.noteCheckpoint(at: checkpoint.offset)
+        pace.noteCheckpoint()
+    }
+
+    private func advance(_ checkpointing: CheckpointTask, _ settings: Engine.Settings) throws(StoreFault) -> StepResult {
+        let madeProgress = try checkpointing.advance(
+            through: acks, to: store, sliceKeys: settings.tuning.checkpointSliceKeys)
+        if let committed = checkpointing.committed {
+            partitionState.endFlush()
+            metadata = committed
+            task = nil
+        }
+        return madeProgress ? .madeProgress : .waited
+    }
+
+    private func startCheckpoint(_ settings: Engine.Settings) throws(StoreFault) {
         var checkpoint = partitionState.checkpoint(clusterID: settings.clusterID)
         checkpoint.stateTopicEpoch = stateTopicEpoch
         checkpoint.lastJob = partitionState.lastJob ?? partitionState.resumedAfter
-        return checkpoint
+        task = .checkpointing(try CheckpointTask(checkpoint, of: partitionState, after: metadata, in: store))
+        pace.noteCheckpoint()
     }
 }

@@ -8,6 +8,10 @@ struct MemoryBudget {
     /// checkpoints are as large as simultaneous ones would be, but take half the memory and cause no burst.
     let earlyCheckpointKeys: Int
     let sortBytes: Int
+    /// The same for following the state topic, which all partitions may do at once.
+    let followSortBytes: Int
+    /// Whether the dirty keys, or what standbys hold, leave no room for another job.
+    let isExhausted: Bool
     /// The partitions that may merge now: two slices' worth, smallest first, so that none waits for a larger one.
     private(set) var mergingPartitions: [Int32] = []
 
@@ -21,6 +25,8 @@ struct MemoryBudget {
         }
         earlyCheckpointKeys = min(tuning.partitionDirtyKeysMax, changed >= tuning.dirtyKeysMax ? changedMax : .max)
         sortBytes = tuning.sortBytes * Self.fullSortersMax / max(Self.fullSortersMax, restoring.count)
+        followSortBytes = tuning.sortBytes * Self.fullSortersMax / max(Self.fullSortersMax, partitions.count)
+        isExhausted = Self.isExhausted(tuning, by: partitions)
 
         let ready = restoring.compactMap { partition in
             partition.restoring?.recordsToMerge.map { ($0, partition.number) }
@@ -30,5 +36,15 @@ struct MemoryBudget {
             mergingPartitions.append(number)
             room -= min(records, tuning.mergeSliceKeys)
         }
+    }
+
+    static func isExhausted(_ tuning: Tuning, by partitions: [Partition]) -> Bool {
+        var keys = 0
+        var heldBytes = 0
+        for serving in partitions.lazy.compactMap(\.serving) {
+            keys += serving.partitionState.unstoredCount
+            heldBytes += serving.standby?.unwrittenBytes ?? 0
+        }
+        return keys >= 2 * tuning.dirtyKeysMax || heldBytes >= tuning.standbyBytesMax
     }
 }

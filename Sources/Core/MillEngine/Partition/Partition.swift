@@ -28,6 +28,8 @@ final class Partition {
     /// the old epoch, another worker's store would resume at its old position, and miss the keys that were written
     /// again before it.
     private var newStateTopicEpoch: Int64?
+    /// The offset that a checkpoint has been asked to cover.
+    private var requestedCheckpoint: Int64?
     /// Each partition's is a little different, so that their checkpoints drift apart.
     private let checkpointInterval: Duration
     private let store: any Store
@@ -63,13 +65,20 @@ final class Partition {
     // MARK: What the broker reports
 
     func read(state record: LogRecord) throws(StoreFault) {
-        do { try restoring?.read(record) } catch { try handle(error) }
+        do {
+            try restoring?.read(record)
+            try serving?.following?.read(record)
+        } catch {
+            try handle(error)
+        }
     }
 
     func reachEnd(of stream: Stream, at offset: Int64) throws(StoreFault) {
         switch (stream, phase) {
         case (.state, .restoring(let restoring)):
             do { try restoring.reachEnd(at: offset) } catch { try handle(.store(error)) }
+        case (.state, .serving(let serving)): serving.following?.reachEnd(at: offset)
+        case (.verdicts, .serving(let serving)): serving.standby?.reachEndOfVerdicts()
         case (.jobs, .serving(let serving)):
             serving.reachEnd(at: offset)
             try finishBatch()
@@ -79,7 +88,9 @@ final class Partition {
 
     func handleOutOfRange(_ stream: Stream, available: Range<Int64>) throws(StoreFault) {
         switch (stream, phase) {
-        case (.state, .restoring): try handle(.store(.diverged("its place in the state topic does not exist")))
+        case (.state, .restoring), (.state, .serving):
+            try handle(.store(.diverged("its place in the state topic does not exist")))
+        case (.verdicts, .serving(let serving)): serving.standby?.handleVerdictsOutOfRange()
         case (.jobs, .serving(let serving)):
             serving.handleOutOfRange(available: available)
             closeIfStopped()
@@ -91,7 +102,7 @@ final class Partition {
     func finishBatch() throws(StoreFault) {
         guard let serving else { return }
         let next = serving.partitionState.nextOffset
-        acks.closeBatch(at: next)
+        serving.finishBatch()
         switch serving.partitionState.error {
         case .stop: closeIfStopped()
         case .store(let fault): try handle(.store(fault))
@@ -106,14 +117,25 @@ final class Partition {
 
     // MARK: Restores and checkpoints
 
+    /// Reports `checkpointed` once a checkpoint covers the jobs so far. It goes on serving.
+    func requestCheckpoint() { requestedCheckpoint = serving?.partitionState.nextOffset ?? 0 }
+
     /// Returns whether it made progress.
     func advance(within budget: MemoryBudget) throws(StoreFault) -> Bool {
+        defer { reportRequestedCheckpoint() }
         do {
             return try step(within: budget)
         } catch {
             try handle(.store(error))
             return true
         }
+    }
+
+    private func reportRequestedCheckpoint() {
+        guard let offset = requestedCheckpoint else { return }
+        if let serving, !serving.isSilent, serving.metadata.checkpoint?.offset ?? 0 < offset { return }
+        requestedCheckpoint = nil
+        engine.report(.checkpointed(number))
     }
 
     private func step(within budget: MemoryBudget) throws(StoreFault) -> Bool {
@@ -129,14 +151,19 @@ final class Partition {
             }
         case .serving(let serving):
             if engine.now - servingSince >= engine.settings.tuning.rebuildCountResetAfter { rebuilds = 0 }
-            if serving.metadata.checkpoint?.stateTopicEpoch == newStateTopicEpoch { newStateTopicEpoch = nil }
+            if serving.hasStoredEpoch { newStateTopicEpoch = nil }
             try store.scrub(at: engine.now)
             let isOverBudget = serving.partitionState.dirtyCount >= budget.earlyCheckpointKeys
-            let wait = isOverBudget ? Self.noWait : checkpointWait
-            return try serving.advance(at: engine.now, wait: wait, settings: engine.settings)
+            let wait = isOverBudget || requestedCheckpoint != nil ? Self.noWait : checkpointWait
+            let result = try serving.advance(
+                at: engine.now, wait: wait, sortBytes: budget.followSortBytes, settings: engine.settings)
+            guard result == .needsRestore else { return result == .madeProgress }
+            engine.report(.restoringAgain(number))
+            restart(.keep)
         case .closing(let serving, let cause):
-            guard serving.isCheckpointed else {
-                return try serving.advance(at: engine.now, wait: Self.noWait, settings: engine.settings)
+            if !serving.isCheckpointed {
+                let result = try serving.close(at: engine.now, settings: engine.settings)
+                guard result == .needsRestore else { return result == .madeProgress }
             }
             if let cause { stop(cause) } else { phase = .released }
         case .stopped(let cause, let since, let disposal):
@@ -170,8 +197,12 @@ final class Partition {
             return try handle(storeFault(behind: error, after: merge).map { .store($0) } ?? .stop(error))
         }
         let stateTopicEpoch = newStateTopicEpoch ?? merge.metadata.checkpoint?.stateTopicEpoch ?? unusedStateTopicEpoch
+        let standby = engine.settings.takeoverTime.map {
+            Standby(takeoverTime: $0, over: partitionState, acks: acks, report: engine.report)
+        }
         let serving = ActivePartition(
-            partitionState, metadata: merge.metadata, stateTopicEpoch: stateTopicEpoch, store: store, acks: acks)
+            partitionState, standby: standby, metadata: merge.metadata, stateTopicEpoch: stateTopicEpoch, store: store,
+            acks: acks, at: engine.now)
         serving.checkPartitionCount(against: engine.topicPartitions)
         if let error = partitionState.error { return try handle(error) }
         phase = .serving(serving)
@@ -266,8 +297,7 @@ final class Partition {
     }
 
     private func leave(for next: Phase) {
-        engine.io.stop(.jobs, number)
-        engine.io.stop(.state, number)
+        for stream in Stream.allCases { engine.io.stop(stream, number) }
         phase = next
     }
 }

@@ -15,9 +15,7 @@ final class RestoreTask {
         /// A write of an earlier attempt may still be under way.
         case opening
         case reading(StateReader)
-        case merging(StateMerge)
-        /// The store's write waits for the slice's tombstones, or a crash would leave them unwritten for good.
-        case awaitingTombstones(StateMerge, then: StoreWrite)
+        case merging(MergeTask)
     }
 
     /// Becomes `keep` once it has been carried out.
@@ -40,7 +38,7 @@ final class RestoreTask {
         switch step {
         case .opening: .restoring(recordsRead: 0)
         case .reading(let reading): .restoring(recordsRead: reading.recordsRead)
-        case .merging(let merge), .awaitingTombstones(let merge, _): .storing(keys: merge.metadata.keys.total)
+        case .merging(let task): .storing(keys: task.merge.metadata.keys.total)
         }
     }
 
@@ -53,7 +51,7 @@ final class RestoreTask {
         acks.io.stop(.state, acks.partition)
         acks.statePosition = offset
         recordsToMerge = reading.recordsRead
-        step = .merging(try reading.finish(at: offset, sliceKeys: sliceKeys))
+        step = .merging(MergeTask(try reading.finish(at: offset, sliceKeys: sliceKeys), into: store, acks: acks))
     }
 
     func advance(within budget: MemoryBudget) throws(StoreFault) -> StepResult {
@@ -64,19 +62,18 @@ final class RestoreTask {
             if disposal == .setAside { try store.setAside() }
             disposal = .keep
             guard try !store.isOpening() else { return .waited }
+            // A store with no checkpoint goes too: nothing could show that its keys came from this state topic.
+            if let unproven = try store.metadata(), unproven.checkpoint == nil { try store.discard() }
             let reading = try StateReader(into: store, sortBytes: budget.sortBytes)
             acks.io.start(.state, acks.partition, at: reading.start)
             step = .reading(reading)
         case .reading: return .waited
-        case .merging(let merge):
-            guard budget.mergingPartitions.contains(acks.partition) else { return .waited }
-            guard let slice = try merge.nextSlice() else { return try store.isWriting() ? .waited : .finished(merge) }
-            for key in slice.replaced { acks.writeTombstone(key) }
-            step = .awaitingTombstones(merge, then: slice.write)
-        case .awaitingTombstones(let merge, let write):
-            guard acks.isStateAcknowledged, try !store.isWriting() else { return .waited }
-            store.begin(write)
-            step = .merging(merge)
+        case .merging(let task):
+            switch try task.advance(hasRoom: budget.mergingPartitions.contains(acks.partition)) {
+            case .waited: return .waited
+            case .madeProgress: break
+            case .finished: return .finished(task.merge)
+            }
         }
         return .madeProgress
     }

@@ -25,10 +25,12 @@ final class StateMerge {
     /// Where the next restore starts to read.
     private let position: Int64
     private let sliceKeys: Int
+    /// False for the few keys that others have written while the partition is served.
+    private let isRestoring: Bool
 
     init(
         _ versions: SortedVersions, into store: any Store, stored: StoreMetadata?, metadata: StoreMetadata,
-        position: Int64, sliceKeys: Int, replaced: [StateKey]
+        position: Int64, sliceKeys: Int, isRestoring: Bool, replaced: [StateKey]
     ) {
         self.versions = versions
         self.store = store
@@ -36,19 +38,20 @@ final class StateMerge {
         self.metadata = metadata
         self.position = position
         self.sliceKeys = sliceKeys
+        self.isRestoring = isRestoring
         self.replaced = replaced
     }
 
     var isWarm: Bool { stored != nil }
 
-    /// Nil when there is nothing more to write.
-    func nextSlice() throws(StoreFault) -> Slice? {
+    /// Nil when there is nothing more to write. A key that is the same in `dirtyKeys` keeps its precomputed points.
+    func nextSlice(takingPointsFrom dirtyKeys: KeyTable = KeyTable()) throws(StoreFault) -> Slice? {
         guard !isFinished else { return nil }
         var keys = PackedKeyRecords(capacity: lastSliceBytes + lastSliceBytes / 8)
         defer { lastSliceBytes = keys.bytes.count }
         for _ in 0..<sliceKeys {
             guard let id = versions.nextKey else { break }
-            try merge(id, into: &keys)
+            try merge(id, into: &keys, dirtyKeys: dirtyKeys)
         }
         if versions.nextKey == nil {
             // Set only with the last slice, so that an interrupted restore reads everything again.
@@ -60,12 +63,33 @@ final class StateMerge {
             return nil
         }
         defer { replaced = [] }
-        return Slice(replaced: replaced, write: StoreWrite(keys: keys, metadata: metadata, isRestoring: true))
+        let swept = try staleUnattested(limit: 2 * keys.count + 100)
+        return Slice(
+            replaced: replaced,
+            write: StoreWrite(keys: keys, swept: swept, metadata: metadata, isRestoring: isRestoring))
     }
 
-    private func merge(_ id: KeyID, into keys: inout PackedKeyRecords) throws(StoreFault) {
-        let old =
-            isWarm ? try store.value(of: id).map { value throws(StoreFault) in try Self.header(of: value[...]) } : nil
+    /// An unattested key that last changed at or below this offset is forgotten as of the checkpoint.
+    private var forgottenThrough: Int64 { (metadata.checkpoint?.offset ?? 0) - KeyState.unattestedOffsetsMax }
+
+    /// Old entries of the store's list of unattested keys, whose keys have since changed or gone. Checkpoints sweep
+    /// that list too, but a silent standby writes none.
+    private func staleUnattested(limit: Int) throws(StoreFault) -> [KeyVersion] {
+        guard !isRestoring else { return [] }
+        var stale: [KeyVersion] = []
+        for version in try store.unattested(changedThrough: forgottenThrough, limit: limit)
+        where try storedHeader(of: version.id)?.lastOffset != version.lastOffset {
+            stale.append(version)
+        }
+        return stale
+    }
+
+    private func storedHeader(of id: KeyID) throws(StoreFault) -> KeyState.KeyHeader? {
+        isWarm ? try store.header(of: id) : nil
+    }
+
+    private func merge(_ id: KeyID, into keys: inout PackedKeyRecords, dirtyKeys: KeyTable) throws(StoreFault) {
+        let old = try storedHeader(of: id)
         var newest: PackedKeyRecords.Entry?
         live.removeAll(keepingCapacity: true)
         if let old { live.append(old.lastOffset) }
@@ -79,18 +103,21 @@ final class StateMerge {
         let highest = max(newest?.version.lastOffset ?? -1, old?.lastOffset ?? -1)
         for version in live where version < highest { replaced.append(.key(KeyVersion(id: id, lastOffset: version))) }
 
+        if let old, live.isEmpty, old.firstCountedOffset == nil, old.lastOffset <= forgottenThrough {
+            // Another worker's checkpoint has expired it.
+            return keys.append(KeyVersion(id: id, lastOffset: old.lastOffset), value: [])
+        }
         guard let newest, newest.version.lastOffset > old?.lastOffset ?? -1 else { return }
-        keys.append(newest.version, value: newest.value)
+        if let number = dirtyKeys.number(of: id), dirtyKeys.encodedState(at: number) == newest.value {
+            keys.append(number, of: dirtyKeys)
+        } else {
+            keys.append(newest.version, value: newest.value)
+        }
         if old?.firstCountedOffset == nil,
-            let firstCountedOffset = try Self.header(of: newest.value).firstCountedOffset
+            let firstCountedOffset = try KeyState.KeyHeader(stored: newest.value).firstCountedOffset
         {
             metadata.keys.total += 1
             if firstCountedOffset >= metadata.checkpoint?.offset ?? 0 { metadata.keys.ahead.append(firstCountedOffset) }
         }
-    }
-
-    private static func header(of value: ByteSlice) throws(StoreFault) -> KeyState.KeyHeader {
-        guard let header = try? KeyState.KeyHeader(of: value) else { throw .damaged("a key's record cannot be read") }
-        return header
     }
 }

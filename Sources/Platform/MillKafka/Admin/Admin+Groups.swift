@@ -1,7 +1,7 @@
 import CMillKafka
 
 extension Admin {
-    package struct Member: Equatable, Sendable {
+    package struct Member: Hashable, Sendable {
         /// What the coordinator has called it. No other member has the same.
         package let memberID: String
         package let clientID: String
@@ -11,9 +11,9 @@ extension Admin {
     }
 
     /// A partition for which the group has committed nothing is left out.
-    package func committedOffsets(
+    package func commits(
         group: String, topic: String, partitions: some Sequence<Int32>, timeout: Duration
-    ) throws(KafkaError) -> [Int32: Int64] {
+    ) throws(KafkaError) -> [Int32: Commit] {
         let wanted = PartitionList(topic: topic, partitions: partitions, offset: LogicalOffset.none)
         let request = wanted.withPointer { rd_kafka_ListConsumerGroupOffsets_new(group, $0) }
         defer { rd_kafka_ListConsumerGroupOffsets_destroy(request) }
@@ -25,7 +25,7 @@ extension Admin {
             let results = elements { rd_kafka_ListConsumerGroupOffsets_result_groups(reply, $0) }
             guard let result = results.first else { return [:] }
             try check(borrowed: rd_kafka_group_result_error(result))
-            return try PartitionList.offsets(in: rd_kafka_group_result_partitions(result))
+            return try PartitionList.commits(in: rd_kafka_group_result_partitions(result))
         }
     }
 

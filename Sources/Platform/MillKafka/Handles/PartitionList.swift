@@ -6,10 +6,17 @@ final class PartitionList {
 
     private let pointer: Pointer
 
-    init(topic: String, offsets: [Int32: Int64]) {
+    init(topic: String, offsets: [Int32: Int64], metadata: [Int32: String] = [:]) {
         pointer = rd_kafka_topic_partition_list_new(Int32(offsets.count))
         for (partition, offset) in offsets.sorted(by: <) {
-            rd_kafka_topic_partition_list_add(pointer, topic, partition).pointee.offset = offset
+            let element: UnsafeMutablePointer = rd_kafka_topic_partition_list_add(pointer, topic, partition)
+            element.pointee.offset = offset
+            guard let text = metadata[partition], !text.isEmpty else { continue }
+            // The list frees it.
+            let count = text.utf8.count
+            element.pointee.metadata = rd_kafka_mem_malloc(nil, count)
+            element.pointee.metadata_size = count
+            UnsafeMutableRawBufferPointer(start: element.pointee.metadata, count: count).copyBytes(from: text.utf8)
         }
     }
 
@@ -39,6 +46,16 @@ final class PartitionList {
         return offsets
     }
 
+    /// The same, each with its metadata.
+    static func commits(in list: UnsafePointer<rd_kafka_topic_partition_list_t>?) throws(KafkaError) -> [Int32: Commit] {
+        var commits = try offsets(in: list).mapValues { Commit(offset: $0) }
+        for element in elements(of: list) where element.metadata != nil {
+            let bytes = UnsafeRawBufferPointer(start: element.metadata, count: element.metadata_size)
+            commits[element.partition]?.metadata = String(decoding: bytes, as: UTF8.self)
+        }
+        return commits
+    }
+
     private static func elements(
         of list: UnsafePointer<rd_kafka_topic_partition_list_t>?
     ) -> UnsafeBufferPointer<rd_kafka_topic_partition_t> {
@@ -51,4 +68,6 @@ enum LogicalOffset {
     static let beginning = Int64(RD_KAFKA_OFFSET_BEGINNING)
     static let end = Int64(RD_KAFKA_OFFSET_END)
     static let none = Int64(RD_KAFKA_OFFSET_INVALID)
+
+    static func beforeEnd(by count: Int64) -> Int64 { Int64(RD_KAFKA_OFFSET_TAIL_BASE) - count }
 }

@@ -4,7 +4,7 @@ import Synchronization
 /// The request to shut down: SIGTERM, SIGINT, or a thread that cannot go on. Once raised, it stays raised.
 package enum StopSignal {
     // A signal handler may neither lock nor allocate, so it touches only these three.
-    private static let raised = Atomic(false)
+    private static let raisedCount = Atomic(0)
     private static let latchDescriptor = Atomic<Int32>(-1)
     private static let listenerDescriptor = Atomic<Int32>(-1)
 
@@ -17,9 +17,11 @@ package enum StopSignal {
     /// Kept for ever: the handler must not write to a descriptor that was closed and reused.
     private static let listeners = Mutex<[WakeupEvent]>([])
 
-    package static var isRaised: Bool { raised.load(ordering: .sequentiallyConsistent) }
+    package static var isRaised: Bool { raisedCount.load(ordering: .sequentiallyConsistent) > 0 }
+    package static var isRepeated: Bool { raisedCount.load(ordering: .sequentiallyConsistent) > 1 }
 
-    /// From now on the signals raise the stop, and notify `wakeup`. A second Ctrl-C ends the process at once.
+    /// From now on the signals raise the stop, and notify `wakeup`. A second Ctrl-C ends the process at once,
+    /// unless this is called again after the first.
     package static func install(notifying wakeup: WakeupEvent? = nil) {
         // Runs the lazy initializers here and not in the handler.
         _ = (latch, isRaised, listenerDescriptor.load(ordering: .relaxed))
@@ -33,7 +35,7 @@ package enum StopSignal {
     }
 
     package static func raise() {
-        raised.store(true, ordering: .sequentiallyConsistent)
+        raisedCount.add(1, ordering: .sequentiallyConsistent)
         WakeupEvent.notify(latchDescriptor.load(ordering: .sequentiallyConsistent))
         WakeupEvent.notify(listenerDescriptor.load(ordering: .sequentiallyConsistent))
     }

@@ -1,6 +1,7 @@
 import MillCrypto
 import MillEngine
 import MillLMDB
+import MillMessages
 import MillRules
 import MillSystem
 

@@ -1,5 +1,6 @@
 import MillEncoding
 import MillLMDB
+import MillMessages
 import MillSystem
 
 /// Sorts on disk the verdicts that are out of their jobs' order. Without tampering, these occur only after a crash.

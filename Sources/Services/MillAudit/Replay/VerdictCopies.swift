@@ -1,4 +1,5 @@
 import MillEncoding
+import MillMessages
 
 /// The copies of one job's verdict. It keeps the first and one that differs, which is enough to detect any mismatch.
 struct VerdictCopies {

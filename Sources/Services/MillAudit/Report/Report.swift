@@ -1,5 +1,6 @@
 import MillCrypto
 import MillEncoding
+import MillMessages
 import MillSystem
 
 /// The results as one page that needs nothing else, for a person who does not use a terminal.

@@ -1,4 +1,5 @@
 import MillEncoding
+import MillMessages
 
 /// A place where the record and the replay disagree.
 package struct Finding: Equatable, Sendable {

@@ -19,7 +19,15 @@ extension WorkerStatus {
             help: "How long the leaders of its partitions have not said where they end.",
             state.endsUnknownSince.age.components.seconds)
         page.write(state.threadReports.values.reduce(into: VerdictCounts()) { $0.merge($1.verdictCounts) })
-        page.write(state.partitions.sorted { $0.key < $1.key })
+        let partitions = state.partitions.sorted { $0.key < $1.key }
+        if build.isStandby {
+            page.write(standingByFor: partitions)
+            page.counter(
+                "attestmill_verdicts_diverged_total", help: "Other workers' verdicts that differ from this standby's.",
+                [:], state.divergedVerdicts)
+        } else {
+            page.write(owned: partitions)
+        }
         let replies = replies.counts
         for deliveryResult in ReplySender.DeliveryResult.allCases {
             page.counter(
@@ -58,7 +66,29 @@ extension MetricsText {
             verdictCounts.latency)
     }
 
-    fileprivate mutating func write(_ partitions: [(key: Int32, value: WorkerStatus.OwnedPartition)]) {
+    /// Under names of their own, so that no sum over the owners counts a partition twice.
+    fileprivate mutating func write(standingByFor partitions: [(key: Int32, value: WorkerStatus.OwnedPartition)]) {
+        for (number, owned) in partitions {
+            for state in ["restoring", "catching_up", "silent", "answering", "stopped"] {
+                gauge(
+                    "attestmill_standby_state", help: "1 for the state that a standby's partition is in.",
+                    ["partition": String(number), "state": state], owned.stateName == state ? 1 : 0)
+            }
+        }
+        for (number, owned) in partitions {
+            guard let lag = owned.lag else { continue }
+            gauge(
+                "attestmill_standby_lag", help: "Offsets whose verdict the standby has neither compared nor written.",
+                ["partition": String(number)], lag)
+        }
+        for (number, owned) in partitions {
+            counter(
+                "attestmill_standby_takeovers_total", help: "How often the standby has begun to answer.",
+                ["partition": String(number)], Int(owned.takeovers))
+        }
+    }
+
+    fileprivate mutating func write(owned partitions: [(key: Int32, value: WorkerStatus.OwnedPartition)]) {
         for (number, owned) in partitions {
             for state in ["restoring", "serving", "stopped"] {
                 gauge(
@@ -72,6 +102,9 @@ extension MetricsText {
             }
         }
         each("attestmill_partition_lag", "Offsets whose verdict is not yet in Kafka.") { $0.lag }
+        each("attestmill_partition_draining", "1 while it is served only until its next owner has caught up.") {
+            $0.drainDeadline == nil ? 0 : 1
+        }
         each("attestmill_open_transaction_seconds", "How long a backend's open transaction has held jobs back.") {
             $0.openTransactionTime.components.seconds
         }
@@ -94,10 +127,13 @@ extension MetricsText {
 
 extension WorkerStatus.OwnedPartition {
     fileprivate var stateName: String {
-        switch status?.phase {
-        case .serving: "serving"
-        case .stopped: "stopped"
-        case .restoring, .storing, nil: "restoring"
+        switch (status?.phase, status?.standby) {
+        case (.serving, nil): "serving"
+        case (.serving, .catchingUp): "catching_up"
+        case (.serving, .silent): "silent"
+        case (.serving, .answering): "answering"
+        case (.stopped, _): "stopped"
+        case (.restoring, _), (.storing, _), (nil, _): "restoring"
         }
     }
 }

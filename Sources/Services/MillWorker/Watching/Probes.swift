@@ -52,6 +52,7 @@ extension WorkerStatus.State {
             return "is stopped: \(stop.message(for: status.partition, commandOptions: commandOptions))"
         case .restoring, .storing: return "is restoring"
         case .serving:
+            if status.standby == .catchingUp { return "is catching up" }
             // Measured up to its thread's last report, since a stalled thread is not the broker's fault.
             if let since = owned.blockedSince, let seen = threadReports[owned.threadNumber]?.madeAt,
                 seen - since > Self.blockMax

@@ -18,12 +18,23 @@ struct VerdictCounts: Sendable {
     ])
 
     mutating func count(_ verdict: Verdict, afterMilliseconds milliseconds: Int64) {
-        let reason = verdict.rejection?.reason
-        add(
-            1,
-            of: Kind(
-                type: verdict.envelope.type, outcome: verdict.outcome, reason: reason,
-                appID: reason == .unknownApp ? nil : verdict.appID))
+        let kind = Kind(
+            type: verdict.envelope.type, outcome: verdict.outcome, reason: verdict.rejection?.reason,
+            appID: verdict.appID)
+        count(kind, afterMilliseconds: milliseconds)
+    }
+
+    /// For one that a standby has held.
+    mutating func count(_ verdict: WrittenVerdict, afterMilliseconds milliseconds: Int64) {
+        let kind = Kind(
+            type: verdict["type"].flatMap(JobType.init), outcome: verdict.outcome,
+            reason: verdict["reason"].flatMap(Reason.init), appID: verdict["app_id"])
+        count(kind, afterMilliseconds: milliseconds)
+    }
+
+    private mutating func count(_ kind: consuming Kind, afterMilliseconds milliseconds: Int64) {
+        if kind.reason == .unknownApp { kind.appID = nil }
+        add(1, of: kind)
         latency.observe(Double(max(0, milliseconds)) / 1000)
     }
 

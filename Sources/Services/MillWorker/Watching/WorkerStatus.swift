@@ -1,5 +1,6 @@
 import MillEncoding
 import MillEngine
+import MillKafka
 import MillNamespace
 import MillSystem
 import Synchronization
@@ -9,6 +10,7 @@ final class WorkerStatus: Sendable {
     struct Build: Sendable {
         var version: String
         var crypto: String
+        var isStandby: Bool
     }
 
     /// What is known of a partition that this worker owns.
@@ -29,6 +31,11 @@ final class WorkerStatus: Sendable {
         var stalledSince: ContinuousClock.Instant?
         /// Since when it has waited for the broker to take a verdict, with none taken.
         var blockedSince: ContinuousClock.Instant?
+        /// Set once the group no longer counts it as this worker's: until when it is served all the same.
+        var drainDeadline: Deadline?
+        /// Whether the main thread waits for a checkpoint of it.
+        var isCheckpointAwaited = false
+        var takeovers: Int64 = 0
 
         /// Nil until both ends are known.
         var lag: Int64? { end.flatMap { end in status?.acknowledgedOffset.map { max(0, end - $0) } } }
@@ -46,6 +53,7 @@ final class WorkerStatus: Sendable {
         var verdictCounts: VerdictCounts
         var writingSince: ContinuousClock.Instant?
         var readError: ReadError?
+        var isOverloaded: Bool
         var madeAt = ContinuousClock.now
     }
 
@@ -60,6 +68,7 @@ final class WorkerStatus: Sendable {
         var endsUnknownSince: ContinuousClock.Instant?
         var topicFault: String?
         var hasJoined = false
+        var divergedVerdicts = 0
         /// Kept past a partition's release, for the last commit.
         fileprivate var acknowledgedOffsets: [Int32: Int64] = [:]
         fileprivate var endedThreads: Set<Int> = []
@@ -72,7 +81,8 @@ final class WorkerStatus: Sendable {
     let commandOptions: String
     /// Wakes the main thread.
     let wakeup = WakeupEvent()
-    private let releases = WakeupEvent()
+    /// Notified when a partition has been checkpointed on request, or released.
+    private let handovers = WakeupEvent()
     private let state = Mutex(State())
 
     init(_ build: Build, replies: ReplySender, commandOptions: String) {
@@ -136,33 +146,52 @@ final class WorkerStatus: Sendable {
         }
     }
 
-    func update(threadNumber: Int, statuses: [PartitionStatus], released: [Int32], report: ThreadReport) {
+    /// Does nothing to a partition that has been released.
+    func change(_ partition: Int32, _ change: (inout OwnedPartition) -> Void) {
+        state.withLock { state in
+            guard var owned = state.partitions[partition] else { return }
+            change(&owned)
+            state.partitions[partition] = owned
+        }
+    }
+
+    func update(threadNumber: Int, statuses: [PartitionStatus], events: [PartitionEvent], report: ThreadReport) {
         state.withLock { state in
             for status in statuses {
                 state.partitions[status.partition]?.update(to: status)
                 if let offset = status.acknowledgedOffset { state.acknowledgedOffsets[status.partition] = offset }
             }
-            for partition in released { state.partitions[partition] = nil }
+            for event in events {
+                switch event {
+                case .released(let partition): state.partitions[partition] = nil
+                case .checkpointed(let partition): state.partitions[partition]?.isCheckpointAwaited = false
+                case .tookOver(let partition, _): state.partitions[partition]?.takeovers += 1
+                case .diverged: state.divergedVerdicts += 1
+                default: break
+                }
+            }
             state.threadReports[threadNumber] = report
         }
-        if !released.isEmpty { releases.notify() }
+        if !events.isEmpty { handovers.notify() }
     }
 
     /// Records that a worker thread has ended, and so owns no partitions any more.
     func noteEnded(threadNumber: Int) {
         state.withLock { _ = $0.endedThreads.insert(threadNumber) }
-        releases.notify()
+        handovers.notify()
     }
 
-    /// False if the time ran out first.
-    func awaitRelease(of partitions: [Int32], timeout: Duration) -> Bool {
+    /// Waits until each partition has been released, or is no longer `pending`. False if the time ran out first.
+    func wait(for partitions: [Int32], timeout: Duration, while isPending: (OwnedPartition) -> Bool) -> Bool {
         let deadline = ContinuousClock.now + timeout
-        func isAnyOwned(in state: State) -> Bool {
-            partitions.contains { state.partitions[$0].map { !state.endedThreads.contains($0.threadNumber) } ?? false }
+        func isAnyPending(in state: State) -> Bool {
+            partitions.compactMap { state.partitions[$0] }.contains {
+                isPending($0) && !state.endedThreads.contains($0.threadNumber)
+            }
         }
-        while state.withLock({ isAnyOwned(in: $0) }) {
+        while state.withLock({ isAnyPending(in: $0) }) {
             guard .now < deadline else { return false }
-            _ = releases.wait(ContinuousClock.now.duration(to: deadline))
+            _ = handovers.wait(ContinuousClock.now.duration(to: deadline))
         }
         return true
     }
@@ -180,7 +209,8 @@ extension WorkerStatus.OwnedPartition {
             blockedSince = nil
         }
         blockedSince = new.awaitsBroker ? blockedSince ?? .now : nil
-        let isUncheckpointed = new.acknowledgedOffset ?? 0 > new.checkpointOffset ?? 0
+        let writesCheckpoints = new.standby == nil || new.standby == .answering
+        let isUncheckpointed = writesCheckpoints && new.acknowledgedOffset ?? 0 > new.checkpointOffset ?? 0
         uncheckpointedSince = isUncheckpointed ? uncheckpointedSince ?? .now : nil
         status = new
     }

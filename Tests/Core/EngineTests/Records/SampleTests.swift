@@ -29,7 +29,7 @@ final class SampleTests: PoolTestCase {
         send(phone.assertion(counter: 70), phone.assertion(counter: 69), phone.assertion(counter: 68))
         settings.clusterID = "sample"
         XCTAssertEqual(try settledWorker().status()?.keyCount, 7)
-        XCTAssertEqual(broker[0].verdicts.map(\.rejection?.reason), [.counterReplayed, nil, .counterReplayed])
+        XCTAssertEqual(broker[0].verdicts.map(\.reason), [.counterReplayed, nil, .counterReplayed])
     }
 
     /// Each line is a record's key and value in hex. A tombstone has no value.

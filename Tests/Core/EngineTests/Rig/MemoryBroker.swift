@@ -39,10 +39,20 @@ struct MemoryTopic {
     }
 }
 
+/// A verdict as a worker has written it.
+struct SentVerdict {
+    let partition: Int32
+    /// The job's.
+    let offset: Int64
+    let json: Bytes
+
+    var reason: Reason? { WrittenVerdict(json)?["reason"].flatMap(Reason.init) }
+}
+
 /// A namespace's topics. It keeps whatever has landed.
 final class MemoryBroker {
     enum Write {
-        case verdict(Verdict)
+        case verdict(SentVerdict)
         case receipt(Decision.ReceiptChange)
         case state(StateKey, Bytes?, partition: Int32)
     }
@@ -50,7 +60,10 @@ final class MemoryBroker {
     struct Partition {
         var jobs = MemoryTopic()
         var state = MemoryTopic()
-        var verdicts: [Verdict] = []
+        /// Those that workers have written.
+        var verdicts: [SentVerdict] = []
+        /// The same as a standby reads them, with any that a test has planted.
+        var verdictsTopic = MemoryTopic()
         /// Every record that the state topic has had, compacted or not.
         var stateWritten: [StateRecord] = []
         var highestCheckpoint: Int64 = 0
@@ -72,7 +85,9 @@ final class MemoryBroker {
     @discardableResult
     func land(_ write: Write) -> Int64 {
         switch write {
-        case .verdict(let verdict): self[verdict.partition].verdicts.append(verdict)
+        case .verdict(let verdict): 
+            self[verdict.partition].verdicts.append(verdict)
+            plant(verdict: verdict.json, in: verdict.partition)
         case .receipt(let change): receipts.append(change)
         case .state(let key, let value, let number):
             let offset = self[number].state.available.upperBound
@@ -90,6 +105,12 @@ final class MemoryBroker {
 
     func land(_ record: StateRecord, in partition: Int32 = 0) {
         land(.state(record.key, record.value, partition: partition))
+    }
+
+    func plant(verdict json: Bytes, in partition: Int32 = 0) {
+        let offset = self[partition].verdictsTopic.available.upperBound
+        self[partition].verdictsTopic.append(
+            LogRecord(partition: partition, offset: offset, timestamp: .earliest, value: json))
     }
 
     func recreateStateTopic() {

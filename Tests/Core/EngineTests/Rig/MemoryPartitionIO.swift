@@ -32,6 +32,8 @@ final class MemoryPartitionIO: PartitionIO {
     }
 
     private(set) var unacknowledged = 0
+    /// How many writes it has ever been given.
+    private(set) var writeCount = 0
     private(set) var queues: [Queue]
     /// Each call of `start`, for a test to look at and clear.
     var starts: [(stream: MillEngine.Stream, partition: Int32)] = []
@@ -43,7 +45,7 @@ final class MemoryPartitionIO: PartitionIO {
         self.broker = broker
         queues =
             broker.numbers.flatMap { _ in [Queue(topic: .verdicts), Queue(topic: .state)] } + [Queue(topic: .receipts)]
-        readers = Array(repeating: Reader(), count: 2 * broker.numbers.count)
+        readers = Array(repeating: Reader(), count: Stream.allCases.count * broker.numbers.count)
     }
 
     // MARK: From the engine
@@ -53,10 +55,23 @@ final class MemoryPartitionIO: PartitionIO {
         starts.append((stream, partition))
     }
 
+    func startNearEnd(_ stream: MillEngine.Stream, _ partition: Int32) {
+        start(stream, partition, at: max(0, topic(stream, partition).available.upperBound - 2))
+    }
+
     func stop(_ stream: MillEngine.Stream, _ partition: Int32) { readers[place(stream, partition)] = Reader() }
 
     func write(_ verdict: Verdict, answering job: RecordBatch.Record, _ deliveryTag: DeliveryTag) {
-        enqueue(.verdict(verdict), deliveryTag, in: place(.jobs, job.partition))
+        write(verdict.json, answering: job, deliveryTag)
+    }
+
+    func write(_ verdict: HeldVerdict, _ deliveryTag: DeliveryTag) {
+        write(Bytes(verdict.json), answering: verdict.record, deliveryTag)
+    }
+
+    private func write(_ json: Bytes, answering job: RecordBatch.Record, _ deliveryTag: DeliveryTag) {
+        let verdict = SentVerdict(partition: job.partition, offset: job.offset, json: json)
+        enqueue(.verdict(verdict), deliveryTag, in: 2 * Int(job.partition))
     }
 
     func write(_ receipt: Decision.ReceiptChange, _ deliveryTag: DeliveryTag) {
@@ -64,7 +79,7 @@ final class MemoryPartitionIO: PartitionIO {
     }
 
     func write(_ key: StateKey, _ value: ByteSlice?, to partition: Int32, _ deliveryTag: DeliveryTag) {
-        enqueue(.state(key, value.map(Bytes.init), partition: partition), deliveryTag, in: place(.state, partition))
+        enqueue(.state(key, value.map(Bytes.init), partition: partition), deliveryTag, in: 2 * Int(partition) + 1)
     }
 
     // MARK: Reading
@@ -129,14 +144,19 @@ final class MemoryPartitionIO: PartitionIO {
 
     private func enqueue(_ write: MemoryBroker.Write, _ deliveryTag: DeliveryTag, in queue: Int) {
         unacknowledged += 1
+        writeCount += 1
         queues[queue].writes.append((write, deliveryTag))
     }
 
     private func place(_ stream: MillEngine.Stream, _ partition: Int32) -> Int {
-        2 * Int(partition) + (stream == .jobs ? 0 : 1)
+        Stream.allCases.count * Int(partition) + Stream.allCases.firstIndex(of: stream)!
     }
 
     private func topic(_ stream: MillEngine.Stream, _ partition: Int32) -> MemoryTopic {
-        stream == .jobs ? broker[partition].jobs : broker[partition].state
+        switch stream {
+        case .jobs: broker[partition].jobs
+        case .state: broker[partition].state
+        case .verdicts: broker[partition].verdictsTopic
+        }
     }
 }

@@ -17,7 +17,7 @@ final class Worker {
     private(set) var owned: Set<Int32> = []
     private var now = Duration.zero
     private let broker: MemoryBroker
-    private let settings: Engine.Settings
+    let settings: Engine.Settings
 
     init(
         _ broker: MemoryBroker, stores: [any SimulatedStore]? = nil,
@@ -61,9 +61,10 @@ final class Worker {
         return !records.isEmpty || !others.isEmpty
     }
 
-    func deliverState(of partition: Int32) throws -> Bool {
-        guard let event = io.nextEvent(.state, partition) else { return false }
-        try deliver(event, of: .state, partition)
+    /// One event of the state or the verdicts.
+    func deliver(_ stream: Stream, of partition: Int32) throws -> Bool {
+        guard let event = io.nextEvent(stream, partition) else { return false }
+        try deliver(event, of: stream, partition)
         return true
     }
 
@@ -96,8 +97,10 @@ final class Worker {
             if isDone() { return }
             var hasMoved = deliverAnswers()
             for partition in broker.numbers {
-                for stream in [Stream.jobs, .state] where io.fetch(stream, partition, atMost: 100) { hasMoved = true }
-                while try deliverState(of: partition) { hasMoved = true }
+                for stream in Stream.allCases where io.fetch(stream, partition, atMost: 100) { hasMoved = true }
+                for stream in [Stream.state, .verdicts] {
+                    while try deliver(stream, of: partition) { hasMoved = true }
+                }
                 if stores[Int(partition)].finishWrite() { hasMoved = true }
             }
             for queue in io.queues.indices where !held.contains(io.queues[queue].topic) {
@@ -109,18 +112,27 @@ final class Worker {
         throw Violation("a worker that is left alone never comes to rest")
     }
 
-    /// Runs, and lets enough time pass for a stopped partition's next try and for a checkpoint.
+    /// Runs, and lets enough time pass for a stopped partition's next try, a takeover and a checkpoint.
     func settle(holding held: Set<Namespace.Topic> = []) throws {
-        for pause in [.zero, settings.tuning.retryPause, settings.checkpointInterval * 2] {
-            try advance(by: pause)
-            try run(holding: held)
+        try pass(.zero, holding: held)
+        try pass(settings.tuning.retryPause, holding: held)
+        if let takeoverTime = settings.takeoverTime {
+            for _ in 0..<4 { try pass(takeoverTime / 4, holding: held) }
         }
+        try pass(settings.checkpointInterval * 2, holding: held)
+    }
+
+    /// Lets that much time pass, and runs.
+    func pass(_ time: Duration, holding held: Set<Namespace.Topic> = []) throws {
+        try advance(by: time)
+        try run(holding: held)
     }
 
     private static let roundsMax = 10_000
 
     private func deliver(_ event: MemoryPartitionIO.Event, of stream: Stream, _ partition: Int32) throws {
         switch event {
+        case .record(let record) where stream == .verdicts: engine.receive(verdict: record)
         case .record(let record): try engine.receive(state: record)
         case .end(let offset): try engine.reachEnd(of: stream, partition, at: offset)
         case .outOfRange(let available): try engine.handleOutOfRange(stream, partition, available: available)

@@ -21,12 +21,21 @@ struct InvariantChecker {
         try checkNoneIsMissing(below: offset)
     }
 
-    func checkNoneIsMissing(below offset: Int64) throws {
+    /// Whoever goes on from a checkpoint or a key's version never writes what belongs to the jobs before it.
+    func checkAnswersBehindState() throws {
+        var covered = written.highestCheckpoint
+        for record in written.state.records where record.value != nil {
+            if case .key(let version) = try StateKey(record.key) { covered = max(covered, version.lastOffset + 1) }
+        }
+        try checkNoneIsMissing(below: covered)
+    }
+
+    func checkNoneIsMissing(below offset: Int64, withReceipts: Bool = true) throws {
         let answered = Set(written.verdicts.lazy.map(\.offset))
         for entry in history.entries where entry.job.offset < offset {
             guard let decision = entry.decision else { continue }
             guard answered.contains(entry.job.offset) else { throw violation("job \(entry.job.offset) has no verdict") }
-            guard decision.receipt.map(broker.receipts.contains) ?? true else {
+            guard !withReceipts || (decision.receipt.map(broker.receipts.contains) ?? true) else {
                 throw violation("the receipt of job \(entry.job.offset) was never written")
             }
         }
@@ -71,6 +80,14 @@ struct InvariantChecker {
         }
     }
 
+    /// A store that held more would lose nothing itself, but would write checkpoints that nobody else can restore from.
+    func checkHoldsOnlyWhatWasWritten(_ store: any SimulatedStore) throws {
+        for id in history.keyIDs {
+            guard let held = try store.state(of: id), !written.stateWritten.contains(.key(id, held)) else { continue }
+            throw violation("a store holds version \(held.lastOffset) of a key, which the state topic never had")
+        }
+    }
+
     /// The next restore from this disk reads on from its position, so it would never find what is obsolete before that.
     func checkNothingIsOverlooked(by store: any SimulatedStore) throws {
         guard let position = try store.metadata()?.statePosition else { return }
@@ -87,7 +104,7 @@ struct InvariantChecker {
         }
     }
 
-    /// After a restore that nothing has written behind, no obsolete record is left, so an erased key's data is gone.
+    /// Once a worker has read the state topic to its end, no obsolete record is left, so an erased key's data is gone.
     func checkTidiness() throws {
         for record in try broker.liveState(of: history.partition) {
             let isCurrent =

@@ -1,16 +1,19 @@
+import MillEncoding
 import MillEngine
 import MillFixtures
 import MillMessages
 
-/// One simulated run of a namespace: three unfenced workers and a stream of faults, all drawn from one seed.
+/// One simulated run of a namespace: three unfenced owners and standbys and a stream of faults, all drawn from one seed.
 final class Schedule {
     enum Fault: CaseIterable {
         /// Any worker may be given any partition, whoever else still believes that it has it.
         case assign, release, abandon
+        /// It checkpoints and serves on, while another is given the partition.
+        case drain
         case kill, pause, changePace
         case loseDisk, snapshotDisk, revertDisk, damageDisk, damageClosedDisk
         case landStrayWrites, refuseWrites, replaceProducer, refuseAllWrites
-        case compact, rollSegment, expireJobs, recreateStateTopic
+        case compact, rollSegment, expireJobs, expireVerdicts, recreateStateTopic, plantVerdict
 
         /// How often it happens beside the others, in a schedule that has it at all.
         func weight(onFiles hasFiles: Bool) -> Int {
@@ -18,9 +21,9 @@ final class Schedule {
             case .damageDisk, .damageClosedDisk: hasFiles ? 8 : 1
             case .assign, .changePace, .compact: 24
             case .kill, .landStrayWrites: 10
-            case .release, .abandon, .pause, .snapshotDisk, .rollSegment: 5
-            case .loseDisk, .revertDisk, .refuseWrites, .expireJobs: 3
-            case .replaceProducer, .refuseAllWrites, .recreateStateTopic: 1
+            case .release, .abandon, .drain, .pause, .snapshotDisk, .rollSegment: 5
+            case .loseDisk, .revertDisk, .refuseWrites, .expireJobs, .plantVerdict: 3
+            case .replaceProducer, .refuseAllWrites, .expireVerdicts, .recreateStateTopic: 1
             }
         }
     }
@@ -49,7 +52,10 @@ final class Schedule {
         let broker = MemoryBroker(partitions: workload.histories.count)
         checkers = workload.histories.map { InvariantChecker(history: $0, broker: broker) }
         let hasFiles = seed.isMultiple(of: Self.schedulesForOneOnFiles)
-        machines = try ["A", "B", "C"].map { try Machine($0, broker: broker, hasFiles: hasFiles, seed: random.next()) }
+        let roles: [Machine.Role] = random.pick([[.owner], [.owner, .owner, .standby], [.owner, .standby], [.standby]])
+        machines = try ["A", "B", "C"].map {
+            try Machine($0, broker: broker, roles: roles, hasFiles: hasFiles, seed: random.next())
+        }
         self.seed = seed
         self.hasFiles = hasFiles
         sent = checkers.map { _ in 0 }
@@ -81,24 +87,29 @@ final class Schedule {
         trace("the faults stop, and \(survivor.name) is left")
         for machine in machines where machine !== survivor { strays += machine.kill() }
         for write in exchange(&strays, with: []).joined() { broker.land(write) }
+        for checker in checkers { try checker.checkAnswersBehindState() }
         try checkReplays()
         try settle(survivor)
+        if survivor.worker.settings.takeoverTime == nil, random.oneIn(2) {
+            try checkSilence(of: random.pick(machines.filter { $0 !== survivor }), beside: survivor)
+        }
         for checker in checkers {
             for entry in checker.history.entries[sent[Int(checker.history.partition)]...] {
                 broker[checker.history.partition].jobs.append(entry.job)
             }
         }
-        try settle(survivor)
+        try settle(survivor, untilCheckpointed: true)
         for checker in checkers {
             try checker.checkAnswers(below: .max)
             try checker.checkWhatAReaderSees()
             try checker.checkStateRecords()
+            try checker.checkTidiness()
         }
 
         // A warm or stale disk, and then an empty one, must each come back with everything.
         let heir = random.pick(machines)
-        for machine in [heir, try Machine("D", broker: broker, hasFiles: hasFiles, seed: random.next())] {
-            _ = machine.kill()
+        for machine in [heir, try Machine("D", broker: broker, roles: [.owner], hasFiles: hasFiles, seed: random.next())] {
+            _ = machine.kill(startingAs: .owner)
             try settle(machine)
             for checker in checkers {
                 let partition = checker.history.partition
@@ -108,6 +119,27 @@ final class Schedule {
                 try checker.checkTidiness()
                 broker[partition].state.compact()
             }
+        }
+    }
+
+    /// All but the last job go to a healthy owner, one at a time. A standby that follows it must write nothing.
+    private func checkSilence(of standby: Machine, beside owner: Machine) throws {
+        _ = standby.kill(startingAs: .roomyStandby)
+        try settle(standby)
+        let writeCount = standby.worker.io.writeCount
+        for checker in checkers {
+            let partition = checker.history.partition
+            for entry in checker.history.entries[sent[Int(partition)]...].dropLast() {
+                broker[partition].jobs.append(entry.job)
+                sent[Int(partition)] += 1
+                if random.oneIn(2) { try standby.worker.run() }
+                try settle(owner)
+                try standby.worker.run()
+                try settle(standby)
+            }
+        }
+        guard standby.worker.io.writeCount == writeCount else {
+            throw Violation("\(standby.name) has written beside a healthy owner")
         }
     }
 
@@ -121,17 +153,20 @@ final class Schedule {
         }
     }
 
-    private func settle(_ machine: Machine) throws {
+    /// A standby writes no checkpoint unless a verdict has been late.
+    private func settle(_ machine: Machine, untilCheckpointed: Bool = false) throws {
+        let needsCheckpoint = untilCheckpointed || machine.worker.settings.takeoverTime == nil
         for _ in 0..<Self.settlingsMax {
             for partition in broker.numbers { machine.worker.assign(partition) }
             try machine.worker.settle()
             try observe(machine)
             let isDone = broker.numbers.allSatisfy { partition in
                 let status = machine.worker.status(of: partition)
-                return status?.phase == .serving
-                    && status?.checkpointOffset ?? 0 == broker[partition].jobs.available.upperBound
+                let reached = needsCheckpoint ? status?.checkpointOffset : status?.acknowledgedOffset
+                return status?.phase == .serving && reached ?? 0 == broker[partition].jobs.available.upperBound
             }
             if isDone { return }
+            try machine.worker.pass(machine.worker.settings.tuning.followWaitMax)
         }
         throw Violation("\(machine.name) is stuck: \(machine.worker.engine.statuses)")
     }
@@ -160,6 +195,9 @@ final class Schedule {
         case .assign: worker.assign(partition)
         case .release: worker.engine.release(partition)
         case .abandon: worker.engine.abandon(partition)
+        case .drain:
+            worker.engine.checkpoint(partition)
+            random.pick(machines).worker.assign(partition)
         case .pause: machine.pause()
         case .changePace: machine.changePace()
         case .kill: try kill(machine)
@@ -180,14 +218,22 @@ final class Schedule {
         case .compact: broker[partition].state.compact { !random.oneIn(4) }
         case .rollSegment: worker.engine.rollStateSegment(of: partition)
         case .expireJobs: broker[partition].jobs.delete(below: broker[partition].highestCheckpoint)
+        case .expireVerdicts:
+            broker[partition].verdictsTopic.delete(below: broker[partition].verdictsTopic.available.upperBound)
         case .recreateStateTopic: recreateStateTopic()
+        case .plantVerdict:
+            let offset = checkers[Int(partition)].history.end + Int64(random.below(3))
+            let verdict = #"{"outcome":"accepted","partition":\#(partition),"offset":\#(offset)}"#
+            broker.plant(verdict: Bytes(verdict.utf8), in: partition)
         }
     }
 
     /// What it has told the group by then must be true.
     private func kill(_ machine: Machine) throws {
         for status in machine.worker.engine.statuses {
-            try checkers[Int(status.partition)].checkNoneIsMissing(below: status.acknowledgedOffset ?? 0)
+            let checker = checkers[Int(status.partition)]
+            try checker.checkNoneIsMissing(below: status.acknowledgedOffset ?? 0, withReceipts: status.standby == nil)
+            try checker.checkAnswersBehindState()
         }
         strays += machine.kill()
     }
@@ -215,15 +261,17 @@ final class Schedule {
             try attend(to: event, of: machine)
         }
         // After several, as in `settle`, it is too late to see what the broker had at each.
-        let starts = exchange(&machine.worker.io.starts, with: [])
+        let starts = exchange(&machine.worker.io.starts, with: []).filter { $0.stream != .verdicts }
         for (stream, partition) in starts {
             let place = Int(partition)
             if stream == .state {
+                guard machine.worker.status(of: partition)?.phase != .serving else { continue }
                 machine.floors[place] = broker[partition].highestCheckpoint
             } else if starts.count == 1 {
                 try inspect(machine.worker.stores[place]) { store in
                     try checkers[place].check(store, reaches: machine.floors[place])
                     try checkers[place].checkNothingIsOverlooked(by: store)
+                    try checkers[place].checkHoldsOnlyWhatWasWritten(store)
                 }
             }
         }
@@ -236,7 +284,10 @@ final class Schedule {
 
     private func attend(to event: PartitionEvent, of machine: Machine) throws {
         switch event {
-        case .serving, .released, .stopped(_, .writeRefused): return
+        case .serving, .released, .checkpointed, .restoringAgain, .tookOver, .fellSilent: return
+        case .stopped(_, .writeRefused): return
+        case .diverged(let partition, let offset, _):
+            throw checkers[Int(partition)].violation("a standby differs on job \(offset)")
         // A zombie can fall behind retention. Its next try finds the newer checkpoint.
         case .stopped(let partition, .jobsDeleted(let jobs)) where jobs.lowerBound < broker[partition].highestCheckpoint:
             return

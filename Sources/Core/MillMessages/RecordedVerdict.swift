@@ -1,18 +1,23 @@
 import MillEncoding
-import MillMessages
 
 /// A record of the verdicts topic that names a job of its own partition.
-struct RecordedVerdict {
+package struct RecordedVerdict {
     /// The offset of the job that it says it answers.
-    let job: Int64
+    package let job: Int64
     /// Its own offset.
-    let position: Int64
-    let json: Bytes
+    package let position: Int64
+    package let json: Bytes
+
+    package init(job: Int64, position: Int64, json: Bytes) {
+        self.job = job
+        self.position = position
+        self.json = json
+    }
 }
 
 extension RecordedVerdict {
     /// Reads only which job the verdict names. It counts as a match only after a full comparison.
-    init?(_ record: LogRecord) {
+    package init?(_ record: LogRecord) {
         guard let value = record.value, value.count <= JSONValue.verdictBytesMax,
             let place = Self.placeAsWorkersWriteIt(in: value.span) ?? Self.place(in: value),
             place.partition == record.partition, place.offset >= 0

@@ -1,5 +1,4 @@
 import MillEncoding
-import MillMessages
 
 /// What two verdicts must share to count as the same.
 package enum Comparison: Sendable {
@@ -35,7 +34,7 @@ package enum Comparison: Sendable {
 
 extension JSONValue {
     /// A verdict is under 8 KB: it echoes at most 1 KiB of context, and its other members are bounded too.
-    static let verdictBytesMax = 16 << 10
+    package static let verdictBytesMax = 16 << 10
 
     /// Nil unless it is a JSON object of a verdict's size.
     package init?(verdict bytes: Bytes) {
@@ -46,7 +45,7 @@ extension JSONValue {
     }
 
     /// A string's text, and anything else as it was written.
-    var shown: String { string ?? String(decoding: written, as: UTF8.self) }
+    package var shown: String { string ?? String(decoding: written, as: UTF8.self) }
 
     fileprivate func isSame(as other: JSONValue) -> Bool {
         guard kind == other.kind else { return false }

@@ -1,0 +1,55 @@
+import MillKafka
+import MillNamespace
+import MillSystem
+
+/// Ends a partition's draining once its next owner has caught up.
+///
+/// An idle successor writes no verdict, so this reads the group's commits. It uses a client that is no member, whose
+/// requests cannot wait behind a join.
+struct SuccessorMonitor: Sendable {
+    private static let interval = Duration.milliseconds(250)
+    private static let requestTimeout = Duration.seconds(3)
+    /// Workers commit each second, so a commit is held against where this worker was that many intervals ago.
+    private static let commitAgeIntervals = 6
+    /// For the successor to make up what such a commit leaves open.
+    private static let lastStretch = Duration.milliseconds(500)
+
+    let admin: Admin
+    let group: String
+    let topic: String
+    /// This worker's, in its commits.
+    let process: String
+    let workerStatus: WorkerStatus
+
+    /// Never returns: a worker drains after the stop signal too.
+    func run() {
+        // Each draining partition's acknowledged offsets over the last intervals.
+        var progress: [Int32: [Int64]] = [:]
+        while true {
+            Thread.sleep(for: Self.interval)
+            let draining = workerStatus.snapshot.partitions.filter { $0.value.drainDeadline != nil }
+            progress = Dictionary(
+                uniqueKeysWithValues: draining.map { partition, owned in
+                    let earlier = progress[partition]?.suffix(Self.commitAgeIntervals) ?? []
+                    return (partition, earlier + [owned.status?.acknowledgedOffset ?? 0])
+                })
+            if !progress.isEmpty { endDraining(ofThosePast: progress.mapValues { $0[0] }) }
+        }
+    }
+
+    private func endDraining(ofThosePast targets: [Int32: Int64]) {
+        do {
+            let commits = try admin.commits(
+                group: group, topic: topic, partitions: targets.keys, timeout: Self.requestTimeout)
+            for (partition, commit) in commits where CommitMetadata(commit.metadata)?.process != process {
+                guard commit.offset >= targets[partition] ?? .max else { continue }
+                workerStatus.change(partition) { owned in
+                    guard let left = owned.drainDeadline?.remaining, left > Self.lastStretch else { return }
+                    owned.drainDeadline = Deadline(after: Self.lastStretch)
+                }
+            }
+        } catch {
+            Logger.standard.warning("cannot tell whether the next owners have caught up", ["cause": "\(error)"])
+        }
+    }
+}
