@@ -69,8 +69,25 @@ def keys(results: Results) -> Figure:
     return made
 
 
+def pause(results: Results) -> Figure:
+    made = Figure(figsize=(8, 5), layout="constrained")
+    stories = list(dict.fromkeys(row["story"] for row in results["pause"]))
+    for number, story in enumerate(stories):
+        panel = made.add_subplot(len(stories), 1, number + 1)
+        for row in (row for row in results["pause"] if row["story"] == story):
+            panel.plot(*zip(*row["series"], strict=True), color=OURS, linewidth=1)
+            if row["event"] != "nothing":
+                began = row["series"][0][0]
+                panel.axvline(began, color=OTHER, linestyle=":")
+                panel.annotate(f" {row['event']}", (began, 0.98), xycoords=("data", "axes fraction"), va="top", size=8)
+        panel.set(title=f"The longest wait for a verdict, {story}", ylabel="ms", xlabel="seconds")
+        panel.set_ylim(0, 1.2 * panel.get_ylim()[1])
+        panel.spines[["top", "right"]].set_visible(False)
+    return made
+
+
 def draw(results: Results, folder: Path) -> None:
     """Those for which there are results."""
-    for plot, needs in ((rates, {"rates", "peers"}), (latency, {"latency"}), (keys, {"keys"})):
+    for plot, needs in ((rates, {"rates", "peers"}), (latency, {"latency"}), (keys, {"keys"}), (pause, {"pause"})):
         if needs <= results.keys():
             plot(results).savefig(folder / f"{plot.__name__}.png", dpi=110)

@@ -1,13 +1,14 @@
 #!/usr/bin/env python3
 """Measures the figures of docs/performance.md, prints them, and draws the plots. `make bench` sets up and runs this.
 
-All of it takes 15 to 40 minutes and 6 GB under TMPDIR. Run nothing else meanwhile. The program is $ATTESTMILL, or
+All of it takes 30 to 55 minutes and 6 GB under TMPDIR. Run nothing else meanwhile. The program is $ATTESTMILL, or
 else the release build, with mill-benchmarks beside it.
 
 `rates` also runs release 0.1.0: the program that $BENCH_RELEASE names, or else one that is built from git, once.
 
-`rates`, `allocations`, `latency` and `idle` need a broker, and use a mock. If $TEST_KAFKA_BOOTSTRAP names a cluster,
-they use that: each run creates the topics of a new namespace there, and deletes them afterwards.
+`rates`, `allocations`, `latency`, `idle`, `pause` and `standby` need a broker, and use a mock. If
+$TEST_KAFKA_BOOTSTRAP names a cluster, they use that: each run creates the topics of a new namespace there,
+and deletes them afterwards.
 """
 
 import argparse
@@ -23,10 +24,11 @@ import measurements as m
 import plots
 from allocations import allocations
 from cost import cost
+from pause import pause, standby
 
 PARTS = {
     part.__name__: part
-    for part in (m.kernels, m.rates, allocations, m.peers, m.keys, m.threads, m.latency, m.idle, cost)
+    for part in (m.kernels, m.rates, allocations, m.peers, m.keys, m.threads, m.latency, m.idle, cost, pause, standby)
 }
 
 
@@ -38,7 +40,9 @@ def table(rows: list[dict[str, Any]]) -> str:
             return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
         return "" if value is None else str(value)
 
-    lines = [list(rows[0])] + [[cell(name, value) for name, value in row.items()] for row in rows]
+    # A series is only for a plot.
+    names = [name for name in rows[0] if name != "series"]
+    lines = [names] + [[cell(name, row[name]) for name in names] for row in rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(text.rjust(width) for text, width in zip(line, widths, strict=True)) for line in lines)
 

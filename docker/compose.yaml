@@ -50,7 +50,17 @@ services:
     # With no name, so that each replica has its own.
     volumes: [/var/lib/attestmill]
     restart: unless-stopped
-    stop_grace_period: 30s
+    # The 10 s of --drain-ms, and time for the checkpoints before and after.
+    stop_grace_period: 40s
+    depends_on:
+      init: {condition: service_completed_successfully}
+
+  standby:
+    <<: *attestmill
+    command: [worker, --standby, --store, /var/lib/attestmill, --http, ":9464"]
+    volumes: [/var/lib/attestmill]
+    restart: unless-stopped
+    stop_grace_period: 40s
     depends_on:
       init: {condition: service_completed_successfully}
 

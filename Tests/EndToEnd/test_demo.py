@@ -37,7 +37,7 @@ class Scratch:
         return found
 
     def workers(self) -> list[int]:
-        return [pid for pid, words in self.processes().items() if words[1:2] == ["worker"]]
+        return [pid for pid, words in self.processes().items() if words[1:3] == ["worker", "--store"]]
 
     def is_clean(self) -> bool:
         return not self.processes() and not list(self.path.iterdir())
@@ -73,7 +73,10 @@ def test_the_demo_shows_each_scene_and_an_audit_whatever_the_users_variables_say
     assert re.search(r"attests a new key +accepted\n", done.stdout)
     for reason in ("counter_replayed", "bad_signature", "untrusted_chain", "wrong_environment", "unknown_app"):
         assert f"rejected  {reason}\n" in done.stdout
-    assert re.search(r"\b16\b", done.stdout.split("An audit")[1]), "12 jobs, and a policy in each of 4 partitions"
+    assert re.search(r"a standby took over\.\nAll were accepted\. .* \d+ ms after it", done.stdout)
+    assert re.search(r"\b57\b", done.stdout.split("An audit")[1]), (
+        "12 jobs, 41 more, and a policy in each of 4 partitions"
+    )
     assert "\x1b" not in done.stdout
     assert done.stderr == ""
     assert scratch.is_clean()

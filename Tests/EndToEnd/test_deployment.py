@@ -88,8 +88,9 @@ def test_each_alert_has_its_section():
 
 def test_queries_use_only_labels_that_a_worker_or_a_gateway_serves(mill, apple, promtool):
     mill.init()
-    ports = (free_port(), free_port())
+    ports = (free_port(), free_port(), free_port())
     mill.worker("--http", f"127.0.0.1:{ports[0]}")
+    mill.worker("--standby", "--http", f"127.0.0.1:{ports[2]}", store="standby")
     mill.start("apple", "--store", mill.folder / "apple", "--http", f"127.0.0.1:{ports[1]}", *apple.options)
     mill.send({"type": "unsupported", "id": "1", "app_id": APP_ID})
     fleeting = "attestmill_restore_records_read"
@@ -149,6 +150,13 @@ def test_the_manifests_name_only_what_one_of_them_makes():
     )
 
 
+def test_a_pod_has_time_to_drain_and_checkpoint():
+    for name in ("attestmill-worker", "attestmill-standby"):
+        pod = of_kind("Deployment")[name]["template"]["spec"]
+        words = pod["containers"][0]["args"]
+        assert pod["terminationGracePeriodSeconds"] >= int(words[words.index("--drain-ms") + 1]) / 1000 + 30
+
+
 def test_only_workers_may_write_what_is_trusted():
     def writers(topic: str) -> set[str]:
         def covers(resource: Json) -> bool:
@@ -162,9 +170,9 @@ def test_only_workers_may_write_what_is_trusted():
             if {"Write", "All"} & set(rule["operations"]) and covers(rule["resource"])
         }
 
-    assert writers("verdicts") == writers("state") == writers("receipts") == {"worker"}
+    assert writers("verdicts") == writers("state") == writers("receipts") == {"worker", "standby"}
     assert writers("devicecheck-results") == {"gateway"}
-    assert writers("replies") == {"worker", "gateway"}
+    assert writers("replies") == {"worker", "standby", "gateway"}
 
 
 def test_whoever_writes_may_do_so_idempotently():

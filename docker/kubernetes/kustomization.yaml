@@ -12,6 +12,7 @@ resources:
   - users.yaml
   - init.yaml
   - worker.yaml
+  - standby.yaml
   - scaling.yaml
   # - gateway.yaml
 

@@ -1,4 +1,4 @@
-# Decides jobs. It alone may write verdicts, state and receipts.
+# Decides jobs. Only it and the standby may write verdicts, state and receipts.
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaUser
 metadata:
@@ -15,6 +15,25 @@ spec:
       - {resource: {type: topic, name: attestmill.receipts}, operations: [Write]}
       - {resource: {type: topic, name: attestmill.replies, patternType: prefix}, operations: [Write]}
       - {resource: {type: group, name: attestmill.workers}, operations: [Read]}
+      - {resource: {type: cluster}, operations: [IdempotentWrite]}
+---
+# The same, but it reads the verdicts too, and has a group of its own.
+apiVersion: kafka.strimzi.io/v1
+kind: KafkaUser
+metadata:
+  name: attestmill-standby
+  labels: {strimzi.io/cluster: kafka}
+spec:
+  authentication: {type: tls}
+  authorization:
+    type: simple
+    acls:
+      - {resource: {type: topic, name: attestmill.jobs}, operations: [Read]}
+      - {resource: {type: topic, name: attestmill.verdicts}, operations: [Read, Write]}
+      - {resource: {type: topic, name: attestmill.state}, operations: [Read, Write, DescribeConfigs]}
+      - {resource: {type: topic, name: attestmill.receipts}, operations: [Write]}
+      - {resource: {type: topic, name: attestmill.replies, patternType: prefix}, operations: [Write]}
+      - {resource: {type: group, name: attestmill.standbys}, operations: [Read]}
       - {resource: {type: cluster}, operations: [IdempotentWrite]}
 ---
 # Calls Apple, and writes the refreshed receipts as jobs.
@@ -72,6 +91,7 @@ spec:
       - {resource: {type: topic, name: attestmill.verdicts}, operations: [Read]}
       - {resource: {type: topic, name: attestmill.state}, operations: [Read]}
       - {resource: {type: group, name: attestmill.workers}, operations: [Describe]}
+      - {resource: {type: group, name: attestmill.standbys}, operations: [Describe]}
       - {resource: {type: cluster}, operations: [IdempotentWrite]}
 ---
 # For audit and keys export.

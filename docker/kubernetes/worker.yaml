@@ -16,7 +16,8 @@ spec:
       labels: {app.kubernetes.io/name: attestmill, app.kubernetes.io/component: worker}
       annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9464"}
     spec:
-      terminationGracePeriodSeconds: 45
+      # --drain-ms, and 30 s for the checkpoints before and after.
+      terminationGracePeriodSeconds: 90
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -32,7 +33,8 @@ spec:
       containers:
         - name: worker
           image: attestmill
-          args: [worker, --store, /var/lib/attestmill, --http, ":9464", --threads, "2"]
+          # A successor starts with an empty store, so draining must outlast a cold restore.
+          args: [worker, --store, /var/lib/attestmill, --http, ":9464", --threads, "2", --drain-ms, "60000"]
           envFrom:
             - configMapRef: {name: attestmill-kafka}
           env:

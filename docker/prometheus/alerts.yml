@@ -7,7 +7,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "No worker holds a partition, so no job gets a verdict."
+          summary: "No worker holds a partition, so no job gets a verdict unless a standby answers."
 
       - alert: AttestmillPartitionStopped
         expr: attestmill_partition_state{state="stopped"} == 1
@@ -104,6 +104,32 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Copies for reply topics end as {{ $labels.result }}, so backends wait in vain."
+
+  - name: attestmill-standbys
+    rules:
+      - alert: AttestmillVerdictsDiverged
+        # Not a rate, which would miss a difference that came before the first scrape.
+        expr: attestmill_verdicts_diverged_total > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} and another worker have given one job two verdicts."
+
+      - alert: AttestmillStandbyAnswering
+        # With no jobs, a standby that has taken over has no way to learn that the owner is back.
+        expr: |
+          attestmill_standby_state{state="answering"} == 1
+          unless on (job, partition) attestmill_partition_lag == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Partition {{ $labels.partition }} has no owner that keeps up, and rests on its standby."
+
+      - alert: AttestmillStandbyNotReady
+        expr: attestmill_standby_state{state=~"restoring|catching_up|stopped"} == 1 or attestmill_standby_lag > 20000
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The standby of partition {{ $labels.partition }} could not take over at once."
 
   - name: attestmill-gateway
     rules:

@@ -29,6 +29,13 @@ tests:
       - {series: 'attestmill_verdict_latency_seconds_bucket{job="a", le="+Inf"}', values: 0+1000x65}
       - {series: 'attestmill_replies_total{job="a", result="sent"}', values: 0+1000x65}
       - {series: 'attestmill_replies_total{job="a", result="missing"}', values: 0x9 5x56}
+      - {series: 'attestmill_verdicts_diverged_total{job="a"}', values: 0x65}
+      - {series: 'attestmill_standby_state{job="a", partition="0", state="restoring"}', values: 1x5 0x60}
+      - {series: 'attestmill_standby_state{job="a", partition="0", state="answering"}', values: 0x20 1x2 0x42}
+      - {series: 'attestmill_standby_lag{job="a", partition="0"}', values: 900000x3 2000x62}
+      # It took over once, and no job has come since.
+      - {series: 'attestmill_standby_state{job="a", partition="1", state="answering"}', values: 1x65}
+      - {series: 'attestmill_partition_lag{job="a", partition="1"}', values: 0x65}
       - {series: 'attestmill_apple_partitions{job="a", instance="replaced"}', values: 3x9 stale}
       - {series: 'attestmill_apple_partitions{job="a", instance="new"}', values: _x11 3x55}
       - {series: 'attestmill_apple_credentials_refused_total{job="a"}', values: 0x9 1x56}
@@ -63,6 +70,9 @@ tests:
       - {series: 'attestmill_verdict_latency_seconds_bucket{job="a", le="2.5"}', values: 0+1000x420}
       - {series: 'attestmill_verdict_latency_seconds_bucket{job="a", le="+Inf"}', values: 0+1000x420}
       - {series: 'attestmill_replies_total{job="a", result="missing"}', values: 0+1x420}
+      - {series: 'attestmill_verdicts_diverged_total{job="a"}', values: 1x420}
+      - {series: 'attestmill_standby_state{job="a", partition="1", state="answering"}', values: 1x420}
+      - {series: 'attestmill_standby_state{job="a", partition="2", state="stopped"}', values: 1x420}
       - {series: 'attestmill_apple_partitions{job="b"}', values: 3x9 stale}
       - {series: 'attestmill_apple_credentials_refused_total{job="a"}', values: 0+0.2x420}
       - {series: 'attestmill_apple_calls_total{job="a", service="receipts", status="200"}', values: 0+1x420}
@@ -88,6 +98,9 @@ tests:
           - {labels: '{alertname="AttestmillJobsInvalid"}', value: 1}
           - {labels: '{alertname="AttestmillRejectionsHigh"}', value: 1}
           - {labels: '{alertname="AttestmillRepliesLost"}', value: 1}
+          - {labels: '{alertname="AttestmillVerdictsDiverged"}', value: 1}
+          - {labels: '{alertname="AttestmillStandbyAnswering"}', value: 1}
+          - {labels: '{alertname="AttestmillStandbyNotReady"}', value: 1}
           - {labels: '{alertname="AttestmillNoGateway"}', value: 1}
           - {labels: '{alertname="AttestmillAppleRefusesCredentials"}', value: 1}
           - {labels: '{alertname="AttestmillDeviceCheckUnavailable"}', value: 1}

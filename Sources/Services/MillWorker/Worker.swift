@@ -58,7 +58,8 @@ package final class Worker {
         self.options = options
         admin = try connection.admin()
         let build = WorkerStatus.Build(
-            version: version, crypto: SignatureVerifier(options.crypto).pathName, isStandby: options.takeoverTime != nil)
+            version: version, crypto: SignatureVerifier(options.crypto).pathName, isStandby: options.takeoverTime != nil
+        )
         workerStatus = WorkerStatus(build, replies: ReplySender(connection), commandOptions: connection.commandOptions)
         StopSignal.install(notifying: workerStatus.wakeup)
         Logger.standard.info(

@@ -63,7 +63,8 @@ final class WorkerThread {
     /// Returns when it is told to finish, and throws if the disk fails.
     func run() throws {
         let settings = configuration.settings
-        let sleepMax = min(Self.tick, settings.checkpointInterval / 4, settings.takeoverTime.map { $0 / 10 } ?? Self.tick)
+        let sleepMax = min(
+            Self.tick, settings.checkpointInterval / 4, settings.takeoverTime.map { $0 / 10 } ?? Self.tick)
         while try handleMessages() {
             try io.deliverAcknowledgements(to: engine)
             let hasBacklog = try engine.wantsJobs && io.deliverJobs(to: engine)

@@ -114,7 +114,9 @@ final class StandbyTests: PoolTestCase {
     func testADifferenceIsReportedAndNoSecondVerdictIsWritten() throws {
         let standby = try newStandby()
         send(phone.assertion(counter: 1), phone.assertion(counter: 1))
-        for (offset, old, new): (Int64, String, String) in [(3, #""detail":""#, #""detail":"Now: "#), (4, "rejected", "accepted")] {
+        for (offset, old, new): (Int64, String, String) in [
+            (3, #""detail":""#, #""detail":"Now: "#), (4, "rejected", "accepted"),
+        ] {
             let verdict = String(decoding: try XCTUnwrap(history.entry(at: offset)?.verdict), as: UTF8.self)
             XCTAssertTrue(verdict.contains(old))
             broker.plant(verdict: Bytes(verdict.replacing(old, with: new).utf8))

@@ -16,8 +16,8 @@ let demoCommand = Command(
     name: "demo", summary: "Run a broker, a worker and some simulated phones",
     details: """
         Starts librdkafka's mock cluster on a loopback port and a real worker, sends the proofs of honest and \
-        dishonest phones, and audits the result. It needs no Kafka and no network, and leaves nothing behind. \
-        The exit status is 1 if a verdict is not the expected one.
+        dishonest phones, kills the worker so that a standby takes over, and audits the result. It needs no Kafka and \
+        no network, and leaves nothing behind. The exit status is 1 if a verdict is not the expected one.
         """,
     example: "attestmill demo\nattestmill demo --serve", options: [serve, trust]
 ) { arguments in
@@ -27,12 +27,13 @@ let demoCommand = Command(
             try arguments.optionalText(trust).map(AuthorityDirectory.init(opening:))
             ?? AuthorityDirectory(creating: scratch.path + "/ca")
         let policy = FakePolicy(authority: directory.authority)
-        try LocalDeployment.run(on: .forDemo(), partitions: partitions, policy: policy, scratch: scratch) {
-            deployment in
+        try LocalDeployment.run(
+            on: .forDemo(), partitions: partitions, policy: policy, scratch: scratch, hasStandby: !arguments.has(serve)
+        ) { deployment in
             if arguments.has(serve) {
                 try deployment.serve(trusting: directory)
             } else {
-                try deployment.perform(DemoStep.all(under: directory.authority))
+                try deployment.perform(under: directory.authority)
             }
         }
         return .ok
@@ -40,7 +41,8 @@ let demoCommand = Command(
 }
 
 extension LocalDeployment {
-    fileprivate func perform(_ steps: [DemoStep]) throws {
+    fileprivate func perform(under authority: TestAuthority) throws {
+        let steps = DemoStep.all(under: authority)
         var answers: [ExactString: WrittenVerdict] = [:]
         try exchange(steps.map { RoutedJob($0.job, among: partitions) }) { answers[ExactString($0["id"] ?? "")] = $0 }
 
@@ -55,7 +57,10 @@ extension LocalDeployment {
         let output = Output()
         try output.line("A worker has read \(steps.count) jobs from an embedded Kafka broker, and answered:\n")
         try output.line(withOutcomesInColour(table.description))
-        try output.line("\nAn audit now replays them, and the policy in each partition, and compares the verdicts:\n")
+        try output.flush()
+        try output.line("\n" + failOver(under: authority))
+        try output.line(
+            "\nAn audit now replays the jobs, and the policy in each partition, and compares the verdicts:\n")
         try output.flush()
         try ChildProcess(["audit"], on: demoCluster, log: nil, scratch: scratch).finish()
         try output.line("\nTo try a backend of your own: \(shellWord(CommandLine.arguments[0])) demo --serve")

@@ -22,21 +22,27 @@ final class LocalDeployment {
     let partitions: Int32
     let scratch: TemporaryDirectory
     let policyPath: String
-    let worker: ChildProcess
+    /// Whichever process must be running for jobs to be answered.
+    private(set) var worker: ChildProcess
+    private var standby: ChildProcess?
     private let jobs: TopicWriter
     private let verdicts: VerdictConsumer
 
     /// Runs `body` once every partition has applied the policy, and takes it all down again.
     static func run<Result>(
         on demoCluster: DemoCluster, partitions: Int32, policy: FakePolicy, scratch: TemporaryDirectory,
-        workerOptions: [String] = [],
+        workerOptions: [String] = [], hasStandby: Bool = false,
         _ body: (LocalDeployment) throws -> Result
     ) throws -> Result {
         let progress = ProgressLine()
         progress.update("Starting a worker…")
         defer { demoCluster.deleteTopics() }
         let deployment = try LocalDeployment(demoCluster, partitions, policy, scratch, workerOptions)
-        defer { deployment.worker.kill() }
+        defer {
+            deployment.worker.kill()
+            deployment.standby?.kill()
+        }
+        if hasStandby { try deployment.startStandby() }
         try deployment.exchange([], alsoAwaiting: Int(partitions), Expectation.applied.require)
         progress.clear()
         return try body(deployment)
@@ -58,6 +64,34 @@ final class LocalDeployment {
         worker = try ChildProcess(work, on: demoCluster, log: "\(scratch.path)/worker.log", scratch: scratch)
         jobs = try TopicWriter(demoCluster.connection, topic: .jobs)
         verdicts = try VerdictConsumer(demoCluster.connection, partitions: partitions)
+    }
+
+    private func startStandby() throws {
+        let words = ["worker", "--standby", "--store", "\(scratch.path)/standby"]
+        standby = try ChildProcess(words, on: demoCluster, log: "\(scratch.path)/standby.log", scratch: scratch)
+    }
+
+    /// Returns once the standby has told its group that it follows every partition.
+    func awaitStandby() throws {
+        let (admin, namespace) = (try demoCluster.connection.admin(), demoCluster.connection.namespace)
+        let deadline = Deadline(after: Self.verdictTimeout)
+        func followedCount() -> Int? {
+            try? admin.commits(
+                group: namespace.standbyGroup, topic: namespace.topic(.jobs), partitions: 0..<partitions,
+                timeout: .seconds(1)
+            ).count
+        }
+        while let standby, followedCount() != Int(partitions) {
+            try standby.requireRunning()
+            guard !deadline.hasPassed else { throw Failure(.unavailable, "the standby is not ready\(standby.logTail)") }
+            Thread.sleep(for: Self.pollInterval)
+        }
+    }
+
+    /// With SIGKILL, which leaves the standby to answer.
+    func killWorker() {
+        worker.kill()
+        worker = standby.take() ?? worker
     }
 
     /// Sends the jobs in order, as fast as the worker takes them, and returns when each has had its verdict.

@@ -167,7 +167,8 @@ final class ActivePartition {
         pace.noteCheckpoint()
     }
 
-    private func advance(_ checkpointing: CheckpointTask, _ settings: Engine.Settings) throws(StoreFault) -> StepResult {
+    private func advance(_ checkpointing: CheckpointTask, _ settings: Engine.Settings) throws(StoreFault) -> StepResult
+    {
         let madeProgress = try checkpointing.advance(
             through: acks, to: store, sliceKeys: settings.tuning.checkpointSliceKeys)
         if let committed = checkpointing.committed {

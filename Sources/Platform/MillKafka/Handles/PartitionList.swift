@@ -47,7 +47,8 @@ final class PartitionList {
     }
 
     /// The same, each with its metadata.
-    static func commits(in list: UnsafePointer<rd_kafka_topic_partition_list_t>?) throws(KafkaError) -> [Int32: Commit] {
+    static func commits(in list: UnsafePointer<rd_kafka_topic_partition_list_t>?) throws(KafkaError) -> [Int32: Commit]
+    {
         var commits = try offsets(in: list).mapValues { Commit(offset: $0) }
         for element in elements(of: list) where element.metadata != nil {
             let bytes = UnsafeRawBufferPointer(start: element.metadata, count: element.metadata_size)

@@ -11,7 +11,8 @@ extension Logger {
             warning("rebuilding a store from the state topic", ["partition": partition, "cause": cause])
         case .settingAside(let partition, let cause):
             let old = DiskStore.setAsideDirectory(of: stores.directory(of: partition))
-            warning("rebuilding a store from the state topic", ["partition": partition, "cause": cause, "kept_in": old])
+            warning(
+                "rebuilding a store from the state topic", ["partition": partition, "cause": cause, "kept_in": old])
         case .restoringAgain(let partition):
             info("restoring again, to go on from what others have written", ["partition": partition])
         case .stopped(let partition, let stop):

@@ -85,7 +85,7 @@ final class MemoryBroker {
     @discardableResult
     func land(_ write: Write) -> Int64 {
         switch write {
-        case .verdict(let verdict): 
+        case .verdict(let verdict):
             self[verdict.partition].verdicts.append(verdict)
             plant(verdict: verdict.json, in: verdict.partition)
         case .receipt(let change): receipts.append(change)

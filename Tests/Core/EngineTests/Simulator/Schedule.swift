@@ -52,7 +52,9 @@ final class Schedule {
         let broker = MemoryBroker(partitions: workload.histories.count)
         checkers = workload.histories.map { InvariantChecker(history: $0, broker: broker) }
         let hasFiles = seed.isMultiple(of: Self.schedulesForOneOnFiles)
-        let roles: [Machine.Role] = random.pick([[.owner], [.owner, .owner, .standby], [.owner, .standby], [.standby]])
+        let roles: [Machine.Role] = random.pick([
+            [.owner], [.owner, .owner, .standby], [.owner, .standby], [.standby],
+        ])
         machines = try ["A", "B", "C"].map {
             try Machine($0, broker: broker, roles: roles, hasFiles: hasFiles, seed: random.next())
         }
@@ -108,7 +110,9 @@ final class Schedule {
 
         // A warm or stale disk, and then an empty one, must each come back with everything.
         let heir = random.pick(machines)
-        for machine in [heir, try Machine("D", broker: broker, roles: [.owner], hasFiles: hasFiles, seed: random.next())] {
+        for machine in [
+            heir, try Machine("D", broker: broker, roles: [.owner], hasFiles: hasFiles, seed: random.next()),
+        ] {
             _ = machine.kill(startingAs: .owner)
             try settle(machine)
             for checker in checkers {
