@@ -40,7 +40,7 @@ extension FuzzTarget {
         return [attestation, SeedInputs.receipts[0], afterImport]
             + [Base64.encode(assertion), Hex.encode(assertion)].bytes
     } check: { input in
-        let policy = SeedInputs.partitionContext.inForce?.policy
+        let policy = SeedInputs.policies[.latest]
         guard let explanation = try? Explanation(of: input, under: policy, now: SeedInputs.time) else { return false }
         let isPlain = explanation.text.unicodeScalars.allSatisfy { !$0.isInvisible || $0 == "\n" }
         try require(isPlain, "nothing that a terminal obeys is printed")

@@ -3,7 +3,8 @@ import MillEncoding
 /// A parser, with what must be true of it whatever it is given.
 package struct FuzzTarget: Sendable {
     package static let all: [FuzzTarget] = [
-        .json, .job, .policy, .base64, .time, .cbor, .proof, .certificate, .receipt, .state, .properties, .keys,
+        .json, .job, .policy, .base64, .time, .search, .cbor, .proof, .certificate, .receipt, .state, .properties,
+        .keys,
         .explain, .archive, .snapshot,
     ]
 

@@ -5,13 +5,15 @@ import MillMessages
 import MillRules
 
 extension FuzzTarget {
-    /// From a record's bytes to its verdict and its change of state, for a new key and for a registered one.
+    /// From a record's bytes to its verdict and its change of state, for a new key and for a registered one, under
+    /// each version of the rules.
     static let job = FuzzTarget(name: "job") {
         SeedInputs.jobs.map(\.json)
     } check: { input in
         var isTaken = false
-        for key in [nil, SeedInputs.registered] {
-            guard let decision = try? SeedInputs.decision(on: input, key: key) else { return false }
+        for (rules, key) in Rules.allCases.flatMap({ [($0, nil), ($0, SeedInputs.registered)] as [(Rules, KeyState?)] })
+        {
+            guard let decision = try? SeedInputs.decision(on: input, key: key, under: rules) else { return false }
             let verdict = decision.verdict
             let written = try JSONValue(parsing: verdict.json)
             try require(written["id"]?.string == verdict.envelope.id?.string, "a verdict is JSON, and has its job's id")
@@ -23,17 +25,21 @@ extension FuzzTarget {
                 let wasSigned = SeedInputs.jobs.contains { $0.clientDataHash == verdict.clientDataHash?.bytes }
                 try require(wasSigned && verdict.counter == (key == nil ? 0 : 5), "only what was signed is accepted")
             }
-            if let state = decision.key { try requireRoundTrip(of: .key(.zero, state)) }
+            if let record = decision.key.map({ StateRecord.key(.zero, $0) }) {
+                try requireRoundTrip(of: record)
+                try require(rules >= .two || record.value.first == stateFormat, "rules 1 write the first format")
+            }
             isTaken = isTaken || verdict.rejection == nil || verdict.outcome == .unverified
         }
         return isTaken
     }
 
     static let policy = FuzzTarget(name: "policy") {
-        var (full, plain) = (SeedInputs.policy, SeedInputs.policy)
+        var (full, plain) = (SeedInputs.policy(under: .two), SeedInputs.policy(under: .one))
         var adminKey = Bytes()
         adminKey.append(jsonString: PEM.encode(SeedInputs.phone.key.spki, label: "PUBLIC KEY"))
-        full.more = [("admin_keys", "[\(String(decoding: adminKey, as: UTF8.self))]"), ("rules", "1")]
+        full.more = [("admin_keys", "[\(String(decoding: adminKey, as: UTF8.self))]")]
+        plain.more = [("rules", "1")]
         plain.authority = nil
         plain.addApp(FakePhone.otherAppID)
         return [full.json, [0xEF, 0xBB, 0xBF] + plain.json]

@@ -11,12 +11,15 @@ enum SeedInputs {
     static let trust = phone.authority.trustStore
     static let challenge = Bytes(1...32)
 
-    static let policy = FakePolicy(
-        settings: """
+    static func policy(under rules: Rules) -> FakePolicy {
+        let common = """
             "environments": ["production", "development"], "challenges": "optional", "challenge_field": "nonce",
             "min_challenge_bytes": 16, "counter_window": 8, "categories": ["app_store", 2], "min_bundle_version": "1.2",
-            "require_extensions": false, "max_risk_metric": 9, "report_only": ["bad_receipt", "unsupported_device"]
-            """)
+            "require_extensions": false, "max_risk_metric": 9, "report_only": ["bad_receipt", "unsupported_device"
+            """
+        let ofRules2 = #", "rate_limited"], "max_uses_per_hour": 1, "risk_metric_days": 30, "bind_subject": true"#
+        return FakePolicy(rules: rules, settings: common + (rules >= .two ? ofRules2 : "]"))
+    }
 
     static let attestations: [FakeJob] = [[], AuthenticatorDraft.extensions()].map { extensions in
         var phone = FakePhone()
@@ -39,6 +42,7 @@ enum SeedInputs {
     static let jobs: [FakeJob] = {
         var phone = FakePhone()
         let clientData = Bytes(#"{"to": "a\/b", "nonce": "\#(Hex.encode(challenge))"}"#.utf8)
+        let nested = Bytes(#"{"signed": {"nonce": "\#(Base64.encode(challenge))"}}"#.utf8)
         let pem = PEM.encode(phone.key.spki, label: "PUBLIC KEY")
         let device: KeyValuePairs<String, FakeJob.Value?> = [
             "app_id": .text(phone.appID), "subject": "zoë", "bundle_version": "1.2", "os_version": "27.0",
@@ -49,24 +53,32 @@ enum SeedInputs {
                 "context": .json(#"{"a": [1.5e3, null, true, "\u00e9"]}"#), "received_at": .integer(time.milliseconds),
             ]),
             phone.assertion(counter: 5, signing: .clientDataHash(challenge, challenge: challenge)),
+            phone.assertion(counter: 5, signing: .clientData(nested, challenge: challenge)),
+            phone.assertion(counter: 5, signing: .clientDataHash(Bytes(33...64), challenge: challenge)).with([
+                "challenge_checked": .json("true"), "received_at": "2026-11-02 10:30:00.5+0100",
+            ]),
+            phone.importJob().with(["last_used_at": "2026-10-01 09:00:00-05"]),
             phone.importJob().with(["receipt": .bytes(receipts[0]), "subject": "zoë"]),
             phone.importJob().with(["public_key": .text(pem), "flags": .json(#"["bad_receipt", "test_root"]"#)]),
             phone.challengeJob(challenge, expiresAt: time), phone.receiptJob(riskMetric: 7, at: time + .seconds(60)),
-            phone.job(.inspect), phone.job(.revoke), phone.job(.erase),
-            FakeJob(.unsupported, id: "old phone").with(device), FakePolicy(revision: 2, authority: nil).job(),
+            phone.job(.inspect), phone.job(.revoke), phone.job(.erase), phone.job(.reinstate),
+            FakeJob(.unsupported, id: "old phone").with(device),
+            FakePolicy(revision: 2, rules: .two, authority: nil).job(),
         ]
     }()
 
-    static let partitionContext = PartitionContext(
-        namespace: .standard, topicPartitions: 1,
-        inForce: PolicyInForce(try! Policy(parsing: policy.json), partitions: 1))
+    static let policies = Dictionary(
+        uniqueKeysWithValues: Rules.allCases.map { ($0, try! Policy(parsing: policy(under: $0).json)) })
 
     /// The phone's key, once it has been attested.
     static let registered = try! decision(on: attestations[0].json, at: 0, key: nil).key!
 
-    static func decision(on job: Bytes, at offset: Int64 = 1, key: KeyState?) throws(UnknownRules) -> Decision {
-        try decide(
-            PreparedJob(LogRecord(partition: 0, offset: offset, timestamp: time, value: job)), key: key,
-            in: partitionContext)
+    static func decision(on job: Bytes, at offset: Int64 = 1, key: KeyState?, under rules: Rules = .latest)
+        throws(UnknownRules) -> Decision
+    {
+        let partitionContext = PartitionContext(
+            namespace: .standard, topicPartitions: 1, inForce: PolicyInForce(policies[rules]!, partitions: 1))
+        let record = LogRecord(partition: 0, offset: offset, timestamp: time, value: job)
+        return try decide(PreparedJob(record, under: rules), key: key, in: partitionContext)
     }
 }

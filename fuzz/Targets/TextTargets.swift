@@ -44,13 +44,15 @@ extension FuzzTarget {
     static let time = FuzzTarget(name: "time") {
         [
             "2024-02-29T23:59:60.123456789+14:00", "0000-01-01t00:00:00z", "9999-12-31T23:59:59.9-00:00",
-            "491231235959Z", "20500101000000Z",
+            "2026-11-02 09:30:00+0530", "2026-11-02 09:30:00.25-05", "491231235959Z", "20500101000000Z",
         ].bytes
     } check: { input in
         let inCertificate = [ASN1Tag.utcTime, .generalizedTime].compactMap { tag in
             try? ASN1Reader(DER.element(tag, input).shifted).last(tag).time()
         }
-        guard let instant = Instant(rfc3339: input.shifted) ?? inCertificate.first else { return false }
+        let (strict, lenient) = (Instant(rfc3339: input.shifted), Instant(rfc3339: input.shifted, isLenient: true))
+        try require(strict == nil || strict == lenient, "leniency changes no time")
+        guard let instant = lenient ?? inCertificate.first else { return false }
         try require(Instant(rfc3339: instant.rfc3339) == instant, "a time comes back")
 
         var (seconds, utc) = (time_t((Double(instant.milliseconds) / 1000).rounded(.down)), tm())
@@ -64,6 +66,17 @@ extension FuzzTarget {
             try require(given.starts(with: toTheMinute), "a time in UTC keeps its digits")
         }
         return true
+    }
+
+    /// A pattern's length, the pattern, and the text to search.
+    static let search = FuzzTarget(name: "search") {
+        ["\u{5}aabaaxaabaabaaba and more", "\u{3}???a=Pz8\\/&b", "\u{2}jk<6A6B>"].bytes
+    } check: { input in
+        guard let count = input.first.map(Int.init), (1..<input.count).contains(count) else { return false }
+        let (pattern, text) = (Bytes(input[1...count]), Bytes(input[(count + 1)...]))
+        let expected = text.indices.contains { text[$0...].starts(with: pattern) }
+        try require(text.span.contains(pattern.span) == expected, "a search finds what trying each place does")
+        return Spelling.anyFinds(pattern.span, in: text.span)
     }
 
     /// Java's settings files.

@@ -20,7 +20,12 @@ package enum Base64 {
 
     /// The URL alphabet, unpadded.
     package static func encodeURLSafe(_ bytes: Bytes) -> String {
-        String(encode(bytes).lazy.filter { $0 != "=" }.map { $0 == "+" ? "-" : $0 == "/" ? "_" : $0 })
+        String(decoding: encode(bytes).utf8.filter { $0 != UInt8(ascii: "=") }.map(urlSafe), as: UTF8.self)
+    }
+
+    /// The URL alphabet's digit for one of the standard alphabet.
+    static func urlSafe(_ digit: UInt8) -> UInt8 {
+        digit == UInt8(ascii: "+") ? UInt8(ascii: "-") : digit == UInt8(ascii: "/") ? UInt8(ascii: "_") : digit
     }
 
     @inlinable

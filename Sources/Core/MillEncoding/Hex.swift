@@ -37,3 +37,13 @@ package enum Hex {
         }
     }
 }
+
+extension ByteWriter {
+    mutating func put(hex bytes: Span<UInt8>, inUpperCase: Bool) {
+        let digits: StaticString = inUpperCase ? "0123456789ABCDEF" : "0123456789abcdef"
+        for index in bytes.indices {
+            put(digits.utf8Start[Int(bytes[index] >> 4)])
+            put(digits.utf8Start[Int(bytes[index] & 15)])
+        }
+    }
+}

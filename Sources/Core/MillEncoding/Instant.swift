@@ -3,10 +3,12 @@ package struct Instant: Hashable, Comparable, Sendable {
     package static let earliest = Instant(milliseconds: .min)
     package static let latest = Instant(milliseconds: .max)
 
+    private static var earliestMilliseconds: Int64 { -62_167_219_200_000 }
+
     package let milliseconds: Int64
 
     package init(milliseconds: Int64) {
-        self.milliseconds = min(max(milliseconds, -62_167_219_200_000), 253_402_300_799_999)
+        self.milliseconds = min(max(milliseconds, Self.earliestMilliseconds), 253_402_300_799_999)
     }
 
     /// In UTC. Nil for a date or time that does not exist.
@@ -17,6 +19,9 @@ package struct Instant: Hashable, Comparable, Sendable {
         }
         self.init(milliseconds: Int64(((date.daysSince1970 * 24 + hour) * 60 + minute) * 60 + second) * 1000)
     }
+
+    /// Equal for two moments of the same hour in UTC.
+    package var hourNumber: Int64 { (milliseconds - Self.earliestMilliseconds) / 3_600_000 }
 
     package static func < (left: Instant, right: Instant) -> Bool { left.milliseconds < right.milliseconds }
 

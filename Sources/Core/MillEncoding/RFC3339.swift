@@ -1,12 +1,14 @@
 extension Instant {
     /// Takes any offset and any number of fraction digits, and cuts them to milliseconds. A leap second is the last
     /// millisecond of its minute.
-    init?(rfc3339 text: Span<UInt8>) {
-        guard text.count > TimeFields.fixedBytes, TimeFields.hasMarks(text),
+    ///
+    /// If `isLenient`, it also takes what databases and `strftime` write: a space for `T`, and `+hhmm` or `+hh`.
+    init?(rfc3339 text: Span<UInt8>, isLenient: Bool = false) {
+        guard text.count > TimeFields.fixedBytes, TimeFields.hasMarks(text, isLenient: isLenient),
             let century = text.twoDigits(at: 0), let year = text.twoDigits(at: 2), let month = text.twoDigits(at: 5),
             let day = text.twoDigits(at: 8), let hour = text.twoDigits(at: 11), let minute = text.twoDigits(at: 14),
             let second = text.twoDigits(at: 17), second <= 60, let (fraction, end) = TimeFields.fraction(in: text),
-            let minutesEast = TimeFields.offset(in: text, at: end),
+            let minutesEast = TimeFields.offset(in: text, at: end, isLenient: isLenient),
             let start = Instant(
                 year: century * 100 + year, month: month, day: day, hour: hour, minute: minute, second: 0)
         else { return nil }
@@ -16,6 +18,8 @@ extension Instant {
     }
 
     package init?(rfc3339 text: ByteSlice) { self.init(rfc3339: text.span) }
+
+    package init?(rfc3339 text: ByteSlice, isLenient: Bool) { self.init(rfc3339: text.span, isLenient: isLenient) }
 
     package init?(rfc3339 text: String) { self.init(rfc3339: ByteSlice(text.utf8)) }
 
@@ -66,9 +70,9 @@ private enum TimeFields {
     static var fixedBytes: Int { 19 }
 
     @inline(always)
-    static func hasMarks(_ text: Span<UInt8>) -> Bool {
-        text.has("-", at: 4) && text.has("-", at: 7) && (text.has("T", at: 10) || text.has("t", at: 10))
-            && text.has(":", at: 13) && text.has(":", at: 16)
+    static func hasMarks(_ text: Span<UInt8>, isLenient: Bool) -> Bool {
+        text.has("-", at: 4) && text.has("-", at: 7) && text.has(":", at: 13) && text.has(":", at: 16)
+            && (text.has("T", at: 10) || text.has("t", at: 10) || isLenient && text.has(" ", at: 10))
     }
 
     /// Zero when there is none.
@@ -83,11 +87,17 @@ private enum TimeFields {
     }
 
     /// In minutes east of UTC. It must end the text.
-    static func offset(in text: Span<UInt8>, at start: Int) -> Int? {
+    static func offset(in text: Span<UInt8>, at start: Int, isLenient: Bool) -> Int? {
         if text.count == start + 1, text.has("Z", at: start) || text.has("z", at: start) { return 0 }
-        guard text.count == start + 6, let sign = text.has("+", at: start) ? 1 : text.has("-", at: start) ? -1 : nil,
-            let hours = text.twoDigits(at: start + 1), hours < 24, text.has(":", at: start + 3),
-            let minutes = text.twoDigits(at: start + 4), minutes < 60
+        let minutes: Int? =
+            switch text.count - start {
+            case 6 where text.has(":", at: start + 3): text.twoDigits(at: start + 4)
+            case 5 where isLenient: text.twoDigits(at: start + 3)
+            case 3 where isLenient: 0
+            default: nil
+            }
+        guard let sign = text.has("+", at: start) ? 1 : text.has("-", at: start) ? -1 : nil,
+            let hours = text.twoDigits(at: start + 1), hours < 24, let minutes, minutes < 60
         else { return nil }
         return sign * (hours * 60 + minutes)
     }

@@ -9,13 +9,14 @@ package enum Flag: String, CaseIterable, Sendable {
     case extensionsMissing = "extensions_missing"
     case imported
     case outOfOrder = "out_of_order"
+    case rateLimited = "rate_limited"
     case riskTooHigh = "risk_too_high"
     case testRoot = "test_root"
     case untrustedExtensions = "untrusted_extensions"
 }
 
 /// A set of flags, with one bit for each. It lists them in the order of their cases.
-package struct FlagSet: Equatable, Sendable, Sequence, IteratorProtocol, ExpressibleByArrayLiteral {
+package struct FlagSet: Hashable, Sendable, Sequence, IteratorProtocol, ExpressibleByArrayLiteral {
     private var bits: UInt16 = 0
 
     package init() {}

@@ -89,8 +89,8 @@ package struct JSONField {
         return bool
     }
 
-    package func instant() throws(DecodingFailure) -> Instant {
-        let exact = value.integer ?? value.instant?.milliseconds
+    package func instant(under rules: Rules = .one) throws(DecodingFailure) -> Instant {
+        let exact = value.integer ?? value.instant(isLenient: rules >= .two)?.milliseconds
         guard let exact, (Limits.earliestTime.milliseconds...Instant.latest.milliseconds).contains(exact) else {
             throw fault(mustBe: "RFC 3339 with an offset, or whole Unix milliseconds (not seconds), from 2020 to 9999")
         }

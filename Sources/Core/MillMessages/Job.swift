@@ -2,7 +2,7 @@ import MillEncoding
 
 package enum JobType: String, CaseIterable, Sendable {
     case assertion, attestation, challenge, receipt, inspect, revoke, erase, unsupported, policy
-    case `import`
+    case `import`, reinstate
 }
 
 package enum AppEnvironment: String, CaseIterable, Sendable { case production, development }
@@ -17,6 +17,7 @@ package enum Job: Sendable {
     case inspect
     case revoke
     case erase
+    case reinstate
     case unsupported(UnsupportedDevice)
     case policy(PolicyChange)
 
@@ -36,6 +37,7 @@ package enum Job: Sendable {
         package var subject: ExactString?
         package var receipt: Bytes?
         package var flags: [Flag]
+        package var lastUsedAt: Instant?
     }
 
     package struct UnsupportedDevice: Sendable {
@@ -77,4 +79,7 @@ package enum Job: Sendable {
 
 extension JobType {
     package var namesKey: Bool { self != .policy && self != .unsupported }
+
+    /// The first rules that know it.
+    package var since: Rules { self == .reinstate ? .two : .one }
 }

@@ -1,10 +1,15 @@
 import MillEncoding
 
-/// Every member that some type of job has, the most common first.
+/// Every member that some type of job has, the most common first and the newest last.
 package enum JobField: Int, CaseIterable, Sendable {
     case type, id, keyID, object, challenge, clientData, receivedAt, context, subject, clientDataHash, appID
     case environment, publicKey, counter, receipt, flags, expiresAt, bundleVersion, osVersion, policy, partitions
-    case signature
+    case signature, challengeChecked, lastUsedAt
+
+    /// To earlier rules the others are unknown names.
+    static func known(under rules: Rules) -> [JobField] {
+        allCases.filter { rules >= .two || $0 != .challengeChecked && $0 != .lastUsedAt }
+    }
 
     package var name: String {
         switch self {
@@ -30,24 +35,30 @@ package enum JobField: Int, CaseIterable, Sendable {
         case .policy: "policy"
         case .partitions: "partitions"
         case .signature: "signature"
+        case .challengeChecked: "challenge_checked"
+        case .lastUsedAt: "last_used_at"
         }
     }
 }
 
 extension JobType {
     /// Every member that a job of this type may have.
-    package var memberNames: [String] { JobField.allCases.filter { members & $0.bit != 0 }.map(\.name) }
+    package func memberNames(under rules: Rules) -> [String] {
+        JobField.known(under: rules).filter { members & $0.bit != 0 }.map(\.name)
+    }
 
     fileprivate var members: UInt32 {
         @inline(always) func bits(_ members: JobField...) -> UInt32 { members.reduce(0) { $0 | $1.bit } }
         let own =
             switch self {
             case .attestation, .assertion:
-                bits(.object, .challenge, .clientData, .clientDataHash, .subject, .appID, .environment)
-            case .import: bits(.publicKey, .appID, .environment, .counter, .subject, .receipt, .flags)
+                bits(
+                    .object, .challenge, .clientData, .clientDataHash, .challengeChecked, .subject, .appID, .environment
+                )
+            case .import: bits(.publicKey, .appID, .environment, .counter, .subject, .receipt, .flags, .lastUsedAt)
             case .challenge: bits(.challenge, .expiresAt)
             case .receipt: bits(.receipt)
-            case .inspect, .revoke, .erase: bits()
+            case .inspect, .revoke, .erase, .reinstate: bits()
             case .unsupported: bits(.appID, .subject, .bundleVersion, .osVersion)
             case .policy: bits(.policy, .partitions, .signature)
             }
@@ -61,11 +72,19 @@ extension JobField {
 
 /// A job's members, which are found while its JSON is checked. It is large, so it is only ever used in place.
 struct JobFields: ~Copyable {
-    private static let names = JSONNames(JobField.allCases.map(\.name))
+    private static let namesOfRules1 = JSONNames(JobField.known(under: .one).map(\.name))
+    private static let namesOfRules2 = JSONNames(JobField.known(under: .two).map(\.name))
 
-    private var members = JSONMembers(named: Self.names)
+    let rules: Rules
+    private var members: JSONMembers
     /// The member that is being read. One field serves for all, which saves retaining the document for each.
     private var field = JSONField(name: "", value: JSONValue(nullIn: []))
+
+    @inline(always)
+    init(under rules: Rules) {
+        self.rules = rules
+        members = JSONMembers(named: rules >= .two ? Self.namesOfRules2 : Self.namesOfRules1)
+    }
 
     /// False for JSON that is no object.
     mutating func find(in text: ByteSlice, depthMax: Int) throws(JSONError) -> Bool {
@@ -109,8 +128,8 @@ struct JobFields: ~Copyable {
     /// type.
     mutating func allowOnlyThose(of type: JobType?) throws(DecodingFailure) {
         guard !members.hasOnly(type?.members ?? .max) else { return }
-        let every = JobField.allCases.map(\.name)
-        try reader.allow(only: type?.memberNames ?? every, absentIfNull: every)
+        let every = JobField.known(under: rules).map(\.name)
+        try reader.allow(only: type?.memberNames(under: rules) ?? every, absentIfNull: every)
     }
 
     /// For naming a fault. It parses the same object again, which cannot fail.

@@ -4,41 +4,51 @@ import MillEncoding
 package struct ParsedJob: Sendable {
     package private(set) var envelope = JobEnvelope()
     package private(set) var receivedAt: Instant?
+    /// The `subject` that its verdict repeats whatever else happens, which rules 1 do not.
+    package private(set) var subject: ExactString?
     /// When it is a success, `envelope` has the job's `id` and `type`, and its key ID if the type names a key.
     package let job: Result<Job, Rejection>
 
     /// A proof's bytes are decoded onto `decoded`, and the proof keeps that.
-    package init(parsing value: ByteSlice?, decodingOnto decoded: inout Bytes) {
+    package init(parsing value: ByteSlice?, under rules: Rules = .latest, decodingOnto decoded: inout Bytes) {
         do {
-            job = .success(try Self.read(value, &envelope, &receivedAt, &decoded))
+            job = .success(try Self.read(value, under: rules, &envelope, &receivedAt, &subject, &decoded))
         } catch {
             job = .failure(error)
         }
     }
 
-    package init(parsing value: Bytes?) {
+    package init(parsing value: Bytes?, under rules: Rules = .latest) {
         var decoded = Bytes()
-        self.init(parsing: value?[...], decodingOnto: &decoded)
+        self.init(parsing: value?[...], under: rules, decodingOnto: &decoded)
     }
 
     /// The same in parts, which saves moving the whole. It fills in as much of the envelope as is valid.
     package static func read(
-        _ value: ByteSlice?, _ envelope: inout JobEnvelope, _ receivedAt: inout Instant?, _ decoded: inout Bytes
+        _ value: ByteSlice?, under rules: Rules, _ envelope: inout JobEnvelope, _ receivedAt: inout Instant?,
+        _ subject: inout ExactString?, _ decoded: inout Bytes
     ) throws(Rejection) -> Job {
-        var members = JobFields()
+        var members = JobFields(under: rules)
         let tooDeep = try JSONObjectReader.read(record: value) { text, depthMax throws(JSONError) in
             try members.find(in: text, depthMax: depthMax)
         }
         // Every type of job has these, and each is read whatever is wrong with the others.
         var fault: DecodingFailure?
-        envelope.type = members.read(.type, noting: &fault) { field throws(DecodingFailure) in try field.jobType() }
+        envelope.type = members.read(.type, noting: &fault) { field throws(DecodingFailure) in
+            try field.jobType(under: rules)
+        }
         envelope.id = members.read(.id, noting: &fault) { field throws(DecodingFailure) in
             try field.exactText(bytesMax: Limits.idBytesMax)
         }
         envelope.keyID = members.read(.keyID, noting: &fault) { field throws(DecodingFailure) in try field.keyID() }
         envelope.context = members.read(.context, noting: &fault) { field throws(DecodingFailure) in try field.context()
         }
-        receivedAt = members.read(.receivedAt, noting: &fault) { field throws(DecodingFailure) in try field.instant() }
+        receivedAt = members.read(.receivedAt, noting: &fault) { field throws(DecodingFailure) in
+            try field.instant(under: rules)
+        }
+        if rules >= .two {
+            subject = members.read(.subject, noting: &fault) { field throws(DecodingFailure) in try field.subject() }
+        }
         if let tooDeep {
             envelope.dropContextIfTooDeep()
             throw tooDeep
@@ -82,11 +92,12 @@ extension Job {
         case .import: self = .import(try Import(&job))
         case .challenge:
             self = .challenge(
-                try job.required(.challenge).bytes(), expiresAt: try job.required(.expiresAt).instant())
+                try job.required(.challenge).bytes(), expiresAt: try job.required(.expiresAt).instant(under: job.rules))
         case .receipt: self = .receipt(try job.required(.receipt).bytes())
         case .inspect: self = .inspect
         case .revoke: self = .revoke
         case .erase: self = .erase
+        case .reinstate: self = .reinstate
         case .unsupported: self = .unsupported(try UnsupportedDevice(&job))
         case .policy:
             self = .policy(
@@ -111,6 +122,7 @@ extension Job.Import {
         flags =
             try job[.flags]?.list { flag throws(DecodingFailure) in try flag.choice(among: [.badReceipt, .testRoot]) }
             ?? []
+        lastUsedAt = try job[.lastUsedAt]?.instant(under: job.rules)
     }
 }
 
@@ -129,10 +141,10 @@ extension JSONField {
 
     package func environment() throws(DecodingFailure) -> AppEnvironment { try choice(among: AppEnvironment.allCases) }
 
-    fileprivate func jobType() throws(DecodingFailure) -> JobType {
+    fileprivate func jobType(under rules: Rules) throws(DecodingFailure) -> JobType {
         // Fast path: nearly every job is an assertion, and needs no search of the list of types.
         if value.isString(JobType.assertion.rawValue) { return .assertion }
-        return try choice(among: JobType.allCases)
+        return try choice(among: JobType.allCases.filter { $0.since <= rules })
     }
 
     func subject() throws(DecodingFailure) -> ExactString { try exactText(bytesMax: Limits.subjectBytesMax) }

@@ -17,6 +17,8 @@ extension Job {
         private let subjectPlace: Place?
         private let appIDPlace: Place?
         package let environment: AppEnvironment?
+        /// The backend has itself seen the challenge in what it hashed.
+        package let isChallengeChecked: Bool
 
         package var object: ByteSlice { bytes(at: objectPlace) }
         package var signed: SignedBytes<ByteSlice> { signedPlaces.map(bytes) }
@@ -42,6 +44,7 @@ extension Job {
             }
             appIDPlace = try job.optional(.appID) { field throws(DecodingFailure) in place(of: try field.appID()) }
             environment = try job.optional(.environment) { field throws(DecodingFailure) in try field.environment() }
+            isChallengeChecked = try job.isChallengeChecked()
             self.decoded = decoded
         }
 
@@ -50,6 +53,15 @@ extension Job {
 }
 
 extension JobFields {
+    fileprivate mutating func isChallengeChecked() throws(DecodingFailure) -> Bool {
+        let isChecked = try optional(.challengeChecked) { field throws(DecodingFailure) in try field.bool() } ?? false
+        guard !isChecked || has(.challenge) && has(.clientDataHash) else {
+            throw try required(.challengeChecked).fault(
+                mustBe: "given with 'challenge' and 'client_data_hash'", but: "lacks one")
+        }
+        return isChecked
+    }
+
     /// Where the member's bytes lie, if the job has it.
     fileprivate mutating func bytes(_ member: JobField, max: Int = .max, onto decoded: inout Bytes)
         throws(DecodingFailure) -> Range<Int>?

@@ -50,6 +50,7 @@ package enum Reason: String, CaseIterable, Sendable {
     case categoryNotAllowed = "category_not_allowed"
     case bundleVersionNotAllowed = "bundle_version_not_allowed"
     case riskTooHigh = "risk_too_high"
+    case rateLimited = "rate_limited"
     case unsupportedDevice = "unsupported_device"
 
     package var outcome: Outcome {

@@ -2,8 +2,8 @@ import MillEncoding
 
 /// The answer to one record of the jobs topic.
 package struct Verdict: Equatable, Sendable {
-    package enum Challenge: String, CaseIterable, Sendable { case matched, unchecked, consumed }
-    package enum KeyStatus: String, CaseIterable, Sendable { case registered, revoked, erased }
+    package enum Challenge: String, CaseIterable, Sendable { case matched, unchecked, consumed, vouched }
+    package enum KeyStatus: String, CaseIterable, Sendable { case unknown, registered, revoked, erased }
 
     package var partition: Int32
     package var offset: Int64
@@ -15,11 +15,13 @@ package struct Verdict: Equatable, Sendable {
     package var firstOffset: Int64?
 
     package var status: KeyStatus?
+    package var previousStatus: KeyStatus?
     package var appID: String?
     package var environment: AppEnvironment?
     package var subject: ExactString?
     package var counter: UInt32?
     package var previousCounter: UInt32?
+    package var usesThisHour: UInt32?
     package var challenge: Challenge?
     package var clientDataHash: ClientDataHash?
     package var publicKey: Bytes?
@@ -27,8 +29,10 @@ package struct Verdict: Equatable, Sendable {
     package var bundleVersion: String?
     package var osVersion: String?
     package var riskMetric: UInt32?
+    package var riskMetricAt: Instant?
     package var registeredAt: Instant?
     package var lastUsedAt: Instant?
+    package var revokedAt: Instant?
     package var flags = FlagSet()
 
     /// A verdict starts as `invalid`, so that only a rule that says so can make it anything better.
@@ -54,7 +58,7 @@ package struct Verdict: Equatable, Sendable {
     }
 
     /// An upper bound on the fixed-size parts of the JSON: all names, punctuation, numbers, times and enum values.
-    private static let frameBytesMax = 896
+    private static let frameBytesMax = 1088
 
     /// Every copy of a verdict must be the same bytes, so this order and spelling do not change.
     package func write(with writer: inout ByteWriter) {
@@ -70,11 +74,13 @@ package struct Verdict: Equatable, Sendable {
         writer.member("policy", policy)
         writer.member("first_offset", firstOffset)
         writer.member("status", word: status)
+        writer.member("previous_status", word: previousStatus)
         writer.member("app_id", appID)
         writer.member("environment", word: environment)
         writer.member("subject", utf8: subject?.utf8)
         writer.member("counter", counter)
         writer.member("previous_counter", previousCounter)
+        writer.member("uses_this_hour", usesThisHour)
         writer.member("challenge", word: challenge)
         clientDataHash?.withSpan { hash in writer.quotedMember("client_data_hash") { $0.put(base64: hash.bytes) } }
         if let publicKey { writer.quotedMember("public_key") { $0.put(base64: publicKey.span.bytes) } }
@@ -82,8 +88,10 @@ package struct Verdict: Equatable, Sendable {
         if bundleVersion?.isEmpty == false { writer.member("bundle_version", bundleVersion) }
         if osVersion?.isEmpty == false { writer.member("os_version", osVersion) }
         writer.member("risk_metric", riskMetric)
+        if let riskMetricAt { writer.quotedMember("risk_metric_at") { $0.put(rfc3339: riskMetricAt) } }
         if let registeredAt { writer.quotedMember("registered_at") { $0.put(rfc3339: registeredAt) } }
         if let lastUsedAt { writer.quotedMember("last_used_at") { $0.put(rfc3339: lastUsedAt) } }
+        if let revokedAt { writer.quotedMember("revoked_at") { $0.put(rfc3339: revokedAt) } }
         if !flags.isEmpty { writer.member("flags") { Self.write(flags, with: &$0) } }
         if let context = envelope.context { writer.member("context") { $0.put(context.span.bytes) } }
         writer.put(ascii: "}")

@@ -37,12 +37,12 @@ final class ReferenceTests: XCTestCase {
     func testEachTypeOfJobIsListedWithItsMembers() throws {
         let (types, members) = (try table(under: "Types"), try table(under: "Members"))
         XCTAssertEqual(types.map { $0[0] }.sorted(), JobType.allCases.map(\.rawValue).sorted())
-        XCTAssertEqual(Set(members.map { $0[0] }), Set(JobType.allCases.flatMap(\.memberNames)))
+        XCTAssertEqual(Set(members.map { $0[0] }), Set(JobType.allCases.flatMap { $0.memberNames(under: .latest) }))
         for row in types {
             let listed = "\(row[1]) \(row[2])".split(whereSeparator: " ,".contains).map(String.init).filter {
                 $0 != "none"
             }
-            let known = try XCTUnwrap(JobType(rawValue: row[0])).memberNames
+            let known = try XCTUnwrap(JobType(rawValue: row[0])).memberNames(under: .latest)
             XCTAssertEqual(Set(listed + ["type", "id", "received_at", "context"]), Set(known), row[0])
         }
     }

@@ -46,4 +46,24 @@ final class InstantTests: XCTestCase {
         XCTAssertEqual((Instant.latest + .seconds(Int64.max)).rfc3339, "9999-12-31T23:59:59.999Z")
         XCTAssertEqual((Instant.earliest - .seconds(Int64.max)).rfc3339, "0000-01-01T00:00:00.000Z")
     }
+
+    func testTheLenientFormsNameTheSameMomentAndAreOtherwiseRefused() {
+        var random = SeededRandom(seed: 2)
+        for _ in 0..<2000 {
+            let local = Instant(milliseconds: Int64(random.below(1 << 42))).rfc3339.prefix(random.oneIn(2) ? 19 : 23)
+            let hours = (random.oneIn(2) ? "+" : "-") + String(100 + random.below(26)).dropFirst()
+            let minutes = random.oneIn(3) ? "00" : String(String(100 + random.below(64)).dropFirst())
+            let strict = "\(local)\(hours):\(minutes)"
+            let variants =
+                [strict.replacing("T", with: " "), "\(local)\(hours)\(minutes)"]
+                + (minutes == "00" ? ["\(local)\(hours)"] : [])
+            for text in variants {
+                XCTAssertEqual(Instant(rfc3339: ByteSlice(text.utf8), isLenient: true), Instant(rfc3339: strict), text)
+                XCTAssertNil(Instant(rfc3339: text), text)
+            }
+        }
+        for ending in ["", " Z", " +01", "+1", "+010", "+01:", "+01:0", "+01000", "0100", "+01-0"] {
+            XCTAssertNil(Instant(rfc3339: ByteSlice("2026-11-02 09:30:00\(ending)".utf8), isLenient: true), ending)
+        }
+    }
 }

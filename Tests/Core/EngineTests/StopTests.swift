@@ -223,7 +223,7 @@ final class StopTests: PoolTestCase {
     func testLaterRulesStopThePartitionAtTheirPolicyUntilItIsSkipped() throws {
         let worker = try servingWorker()
         send(phone.assertion(), futurePolicy.job(), phone.assertion())
-        try assertStopped(worker, by: .laterRules(2, at: 4), saying: "Upgrade", "skip --from 4")
+        try assertStopped(worker, by: .laterRules(99, at: 4), saying: "Upgrade", "skip --from 4")
         XCTAssertEqual(broker[0].highestCheckpoint, 4)
 
         broker.land(.gap(Gap(offsets: 4..<5, cause: .unknownRules, recordedAt: .earliest)))
@@ -236,7 +236,7 @@ final class StopTests: PoolTestCase {
         broker.land(.policy(PolicyRecord(revision: 2, partitions: 1, text: futurePolicy.json)))
         broker.land(
             .checkpoint(Checkpoint(offset: 1, keyCount: 0, policyRevision: 2, stateTopicEpoch: 1, clusterID: "here")))
-        try assertStopped(settledWorker(), by: .laterRules(2, at: nil), saying: "Upgrade")
+        try assertStopped(settledWorker(), by: .laterRules(99, at: nil), saying: "Upgrade")
     }
 
     func testAStateRecordThatCannotBeReadStopsThePartition() throws {
@@ -291,7 +291,7 @@ final class StopTests: PoolTestCase {
 
     private var futurePolicy: FakePolicy {
         var policy = FakePolicy(revision: 2, authority: nil)
-        policy.more = [("rules", "2")]
+        policy.more = [("rules", "99")]
         return policy
     }
 

@@ -20,7 +20,8 @@ final class ChallengeTests: XCTestCase {
                 #"{"amount": 5, "nonce": "\#($0)"}"#.bytes
             }
         for data in carriers {
-            XCTAssertTrue(Job.SignedData.clientData(data, challenge: challenge).carriesChallenge(inField: "nonce"))
+            XCTAssertTrue(
+                Job.SignedData.clientData(data, challenge: challenge).carriesChallenge(inField: "nonce", under: .one))
         }
         let strangers =
             [[0] + challenge + [0], Bytes(challenge.dropLast())]
@@ -30,7 +31,8 @@ final class ChallengeTests: XCTestCase {
                 #"["nonce", "\#(hex)"]"#, #"{"nonce": "\#(hex)"} x"#, #"{"nonce": ["\#(hex)"]}"#, base64,
             ].map(\.bytes)
         for data in strangers {
-            XCTAssertFalse(Job.SignedData.clientData(data, challenge: challenge).carriesChallenge(inField: "nonce"))
+            XCTAssertFalse(
+                Job.SignedData.clientData(data, challenge: challenge).carriesChallenge(inField: "nonce", under: .one))
         }
     }
 
@@ -43,7 +45,8 @@ final class ChallengeTests: XCTestCase {
         ] {
             let data = #"{"\#(escaped("nonce"))": "\#(escaped(text))"}"#.bytes
             XCTAssertTrue(
-                Job.SignedData.clientData(data, challenge: challenge).carriesChallenge(inField: "nonce"), text)
+                Job.SignedData.clientData(data, challenge: challenge).carriesChallenge(inField: "nonce", under: .one),
+                text)
         }
     }
 

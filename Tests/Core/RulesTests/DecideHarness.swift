@@ -19,10 +19,13 @@ final class DecideHarness {
         partitionContext = PartitionContext(namespace: .standard, topicPartitions: partitions, inForce: inForce)
     }
 
-    convenience init(_ appSettings: String = "") throws { try self.init(FakePolicy(settings: appSettings)) }
+    convenience init(_ appSettings: String = "", under rules: Rules = .one) throws {
+        try self.init(FakePolicy(rules: rules, settings: appSettings))
+    }
 
     func decide(_ value: Bytes?, in partition: Int32 = 0) throws(UnknownRules) -> Verdict {
-        let job = PreparedJob(LogRecord(partition: partition, offset: offset, timestamp: noon, value: value))
+        let record = LogRecord(partition: partition, offset: offset, timestamp: noon, value: value)
+        let job = PreparedJob(record, under: partitionContext.rules)
         let decision = try MillRules.decide(job, key: job.identity.keyID.flatMap { keys[$0] }, in: partitionContext)
         offset += 1
         if let id = job.identity.keyID, let key = decision.key { keys[id] = key }

@@ -49,8 +49,8 @@ final class PolicyTests: XCTestCase {
     func testLaterRulesStopThePartitionWhateverElseThePolicyHolds() throws {
         let deep = String(repeating: "[", count: 4000) + String(repeating: "]", count: 4000)
         for later in ["1", deep] {
-            XCTAssertThrowsError(try DecideHarness().decide(job(#"{"revision": 2, "rules": 2, "later": \#(later)}"#))) {
-                XCTAssertEqual(($0 as? UnknownRules)?.rules, 2)
+            XCTAssertThrowsError(try DecideHarness().decide(job(#"{"revision": 2, "rules": 3, "later": \#(later)}"#))) {
+                XCTAssertEqual(($0 as? UnknownRules)?.rules, 3)
             }
         }
     }

@@ -49,7 +49,8 @@ struct PolicyScan {
     /// Why a policy job would be refused, if it would.
     func rejection(of job: Bytes) -> Rejection? {
         let record = LogRecord(partition: partition, offset: 0, timestamp: .earliest, value: job)
-        return try? decide(PreparedJob(record), key: nil, in: partitionContext).verdict.rejection
+        return try? decide(PreparedJob(record, under: partitionContext.rules), key: nil, in: partitionContext).verdict
+            .rejection
     }
 
     /// Throws status 78 if the topics have been enlarged since the policy in force came.
@@ -89,7 +90,7 @@ struct PolicyScan {
     }
 
     private mutating func follow(_ record: LogRecord) {
-        let job = PreparedJob(record)
+        let job = PreparedJob(record, under: partitionContext.rules)
         guard job.envelope.type == .policy, !gaps.contains(where: { $0.contains(record.offset) }) else { return }
         do {
             guard let inForce = try decide(job, key: nil, in: partitionContext).policy else { return }

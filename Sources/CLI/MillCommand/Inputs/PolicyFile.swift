@@ -21,8 +21,9 @@ package enum PolicyFile {
             policy = try Policy(parsing: text)
         } catch {
             let (line, column) = position(of: error.offset, in: text)
-            throw Failure(
-                .configuration, "\(printable(path)):\(line):\(column): \(error.detail)\(syntaxHint(in: text) ?? "")")
+            let hint =
+                Policy.needsLaterRules(text) ? #" It needs "rules": \#(Policy.rulesKnown)."# : syntaxHint(in: text)
+            throw Failure(.configuration, "\(printable(path)):\(line):\(column): \(error.detail)\(hint ?? "")")
         }
         guard Job.PolicyChange(text: text, partitions: 1).json(id: "").count + envelopeBytes <= Limits.jobBytesMax
         else {

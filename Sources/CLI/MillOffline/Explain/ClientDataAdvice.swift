@@ -14,14 +14,20 @@ struct ClientDataAdvice {
 
     private let context: ProofContext
     private let app: Policy.App?
+    private let rules: Rules
 
     /// With no `app`, it goes by a policy's defaults.
-    init(for context: ProofContext, under app: Policy.App?) {
+    init(for context: ProofContext, of app: Policy.App?, under rules: Rules) {
         self.context = context
         self.app = app
+        self.rules = rules
     }
 
     var challengeField: String { app?.challengeField ?? Policy.App.defaultChallengeField }
+
+    func isChallengeCarried(by signed: Job.SignedData) -> Bool {
+        signed.carriesChallenge(inField: challengeField, under: rules)
+    }
 
     /// The advice for a proof that verifies with the guessed client data.
     func remedy(for guess: ClientDataGuess) -> String {
@@ -35,33 +41,45 @@ struct ClientDataAdvice {
         return "Send what the app passed: " + change(to: job(passing: guess.clientDataHash))
     }
 
-    /// The advice for a proof that verifies but lacks the job's challenge. Nil if no other encoding or field has it.
+    /// The advice for a proof that verifies but lacks the job's challenge. Nil if no change would find it.
     func diagnoseChallenge(in signed: Job.SignedData) -> String? {
         guard let challenge = signed.challenge else { return nil }
         let written = context.written.first { $0.member == "challenge" }?.text
         for variant in EncodingVariant.others(of: challenge, named: "challenge", written: written)
         where !variant.bytes.isEmpty {
             let changed = signed.replacingChallenge(with: variant.bytes)
-            guard changed.carriesChallenge(inField: challengeField) else { continue }
+            guard isChallengeCarried(by: changed) else { continue }
             return "What was signed has \(variant.description). Send it so: " + change(to: changed)
         }
-        guard case .clientData(let data, _) = signed, let json = try? JSONValue(parsing: data),
-            let field = json.members.prefix(Self.membersTriedMax).compactMap(\.name.string).first(
-                where: signed.carriesChallenge)
-        else { return nil }
-        return "The challenge is in another member of the JSON. "
-            + policyChange("challenge_field", json: stringLiteral(field))
+        if let field = otherField(withChallengeOf: signed) {
+            return "The challenge is in another member of the JSON. "
+                + policyChange("challenge_field", json: stringLiteral(field))
+        }
+        if signed.carriesChallenge(inField: challengeField, under: .two) {
+            return #"The challenge is in the middle of what was signed. Give the policy "rules": 2, which look there."#
+        }
+        guard case .clientDataHash = signed else { return nil }
+        return
+            "A hash does not show what was hashed. Send that as 'client_data' or, if the backend has itself seen the "
+            + #"challenge in it, add "challenge_checked": true"# + (rules >= .two ? "." : #", which needs "rules": 2."#)
+    }
+
+    private func otherField(withChallengeOf signed: Job.SignedData) -> String? {
+        guard case .clientData(let data, _) = signed, let json = try? JSONValue(parsing: data) else { return nil }
+        return json.members.prefix(Self.membersTriedMax).compactMap(\.name.string).first {
+            signed.carriesChallenge(inField: $0, under: rules)
+        }
     }
 
     /// Keeps the job's challenge if the bytes contain it. Otherwise the bytes themselves become the challenge.
     private func job(hashing hashed: Bytes) -> Job.SignedData {
         let kept = Job.SignedData.clientData(hashed, challenge: context.challenge)
-        return context.challenge == nil || kept.carriesChallenge(inField: challengeField) ? kept : .challenge(hashed)
+        return context.challenge == nil || isChallengeCarried(by: kept) ? kept : .challenge(hashed)
     }
 
     private func job(passing hash: Bytes) -> Job.SignedData {
         let kept = Job.SignedData.clientDataHash(hash, challenge: context.challenge)
-        return context.challenge == nil || kept.carriesChallenge(inField: challengeField)
+        return context.challenge == nil || context.isChallengeChecked || isChallengeCarried(by: kept)
             ? kept : kept.replacingChallenge(with: hash)
     }
 
@@ -73,6 +91,9 @@ struct ClientDataAdvice {
         if let challenge = signed.challenge { members.append(("challenge", challenge)) }
         for (name, value) in [("client_data", context.clientData), ("client_data_hash", context.clientDataHash)] {
             if value != nil, !members.contains(where: { $0.name == name }) { members.append((name, nil)) }
+        }
+        if context.isChallengeChecked, !members.contains(where: { $0.name == "client_data_hash" && $0.value != nil }) {
+            members.append(("challenge_checked", nil))
         }
         let shown = members.map { name, value in
             guard let value else { return "\"\(name)\": null" }

@@ -9,7 +9,8 @@ package let explainCommand = Command(
     summary: "Show what is in a proof, each check, and the mistake behind a failure",
     details: """
         Takes jobs as JSON, or one bare attestation, assertion or receipt as base64, hex or binary. It needs no broker \
-        and knows no key's state. A check that lacks an input is skipped. Exits with 1 if a check fails.
+        and knows no key's state. A check that lacks an input is skipped. With no policy it goes by the latest rules. \
+        Exits with 1 if a check fails.
         """,
     example: """
         attestmill explain --policy policy.json job.json
@@ -44,7 +45,7 @@ package struct Explanation {
 
     private init(of input: Bytes, given: ProofContext, under policy: Policy?, now: Instant) throws(Failure) {
         var knownKeys: [KeyID: KnownKey] = [:]
-        let reports = try ExplainInput.all(in: input).map { explainInput in
+        let reports = try ExplainInput.all(in: input, under: policy?.rules ?? .latest).map { explainInput in
             let context = given.filledIn(from: explainInput.proofContext)
             let known = context.keyID.flatMap { KeyID($0) }.flatMap { knownKeys[$0] }
             var explainer = Explainer(explainInput, context: context, known: known, policy: policy, now: now)

@@ -15,13 +15,13 @@ struct ExplainInput {
     /// Whether the object's base64 had a space for each plus sign. `object` has been repaired.
     var lostPlusSigns = false
 
-    static func all(in input: Bytes) throws(Failure) -> [ExplainInput] {
+    static func all(in input: Bytes, under rules: Rules) throws(Failure) -> [ExplainInput] {
         let text = input.withoutByteOrderMark[...].trimmed
         if text.first == UInt8(ascii: "{") {
             // One job may be spread over lines. Several must each have their own.
             let lines = text.split(separator: UInt8(ascii: "\n")).map(\.trimmed).filter { !$0.isEmpty }
             let areSeveral = lines[0].last == UInt8(ascii: "}") || lines.allSatisfy { $0.first == UInt8(ascii: "{") }
-            return (areSeveral ? lines : [text]).map { ExplainInput(job: Bytes($0)) }
+            return (areSeveral ? lines : [text]).map { ExplainInput(job: Bytes($0), under: rules) }
         }
         let unquoted = text.filter { $0 != UInt8(ascii: "\"") && $0 != UInt8(ascii: "\\") }[...]
         let digits = unquoted.filter { !$0.isWhiteSpace }[...]
@@ -71,8 +71,8 @@ struct ExplainInput {
 }
 
 extension ExplainInput {
-    private init(job bytes: Bytes) {
-        let parsed = ParsedJob(parsing: bytes)
+    private init(job bytes: Bytes, under rules: Rules) {
+        let parsed = ParsedJob(parsing: bytes, under: rules)
         let json = try? JSONValue(parsing: bytes, depthMax: .max)
         let base64 = json?[parsed.envelope.type == .receipt ? "receipt" : "object"]?.utf8
         let repaired = base64.flatMap(Self.restoringPlusSigns)

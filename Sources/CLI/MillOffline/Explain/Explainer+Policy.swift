@@ -14,7 +14,8 @@ extension Explainer {
         let partitionContext = PartitionContext(
             namespace: .standard, topicPartitions: 1, inForce: PolicyInForce(policy, partitions: 1))
         let state = idealState(of: key, in: app, awaiting: signed.challenge)
-        guard let verdict = try? decide(PreparedJob(record), key: state, in: partitionContext).verdict else {
+        guard let verdict = try? decide(PreparedJob(record, under: rules), key: state, in: partitionContext).verdict
+        else {
             preconditionFailure("only a policy job can ask for unknown rules")
         }
         if let rejection = verdict.rejection { return report.fail("policy", rejection.reason, rejection.detail) }
@@ -31,6 +32,7 @@ extension Explainer {
         job.add("challenge", base64: context.challenge)
         job.add("client_data", base64: context.clientData)
         job.add("client_data_hash", base64: context.clientDataHash)
+        if context.isChallengeChecked, rules >= .two { job.add("challenge_checked", true) }
         return job.finish()
     }
 

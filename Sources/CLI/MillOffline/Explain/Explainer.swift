@@ -31,6 +31,8 @@ struct Explainer {
 
     var trust: TrustStore { policy?.trust ?? TrustStore() }
 
+    var rules: Rules { policy?.rules ?? .latest }
+
     var publicKey: P256PublicKey? { context.publicKey ?? known?.publicKey }
 
     mutating func run() {
@@ -90,7 +92,7 @@ struct Explainer {
     /// `verifies` says whether the proof was made over a given clientDataHash.
     mutating func diagnoseClientData(for rpIDHash: Digest, _ verifies: (Bytes) -> Bool, orElse otherCause: String) {
         guard let signed = context.signed else { return }
-        let advice = ClientDataAdvice(for: context, under: policy?.app(withIDHash: rpIDHash))
+        let advice = ClientDataAdvice(for: context, of: policy?.app(withIDHash: rpIDHash), under: rules)
         let guesses = ClientDataGuess.all(for: signed, written: context.written, challengeField: advice.challengeField)
         let diagnosis = guesses.first { verifies($0.clientDataHash) }.map { "\($0.mistake) \(advice.remedy(for: $0))" }
         report.diagnose(diagnosis ?? "No common mistake with the client data makes it hold. \(otherCause)")
@@ -101,12 +103,11 @@ struct Explainer {
         else {
             return
         }
-        let advice = ClientDataAdvice(for: context, under: policy?.app(withIDHash: rpIDHash))
-        let field = advice.challengeField
-        guard !signed.carriesChallenge(inField: field) else { return report.pass("challenge") }
-        report.fail(
-            "challenge", .challengeMismatch,
-            "What was signed neither begins nor ends with the challenge, nor has it in the member \(quoted(field)).")
+        if context.isChallengeChecked, rules >= .two { return report.pass("challenge", "the backend vouches for it") }
+        let advice = ClientDataAdvice(for: context, of: policy?.app(withIDHash: rpIDHash), under: rules)
+        guard !advice.isChallengeCarried(by: signed) else { return report.pass("challenge") }
+        let mismatch = Rejection.challengeMismatch(inField: advice.challengeField, under: rules)
+        report.fail("challenge", mismatch.reason, mismatch.detail)
         if report.hasPassed("nonce") || report.hasPassed("signature") {
             report.diagnose(advice.diagnoseChallenge(in: signed))
         }

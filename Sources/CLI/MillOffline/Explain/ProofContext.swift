@@ -19,6 +19,8 @@ struct ProofContext {
     var time: Instant?
     /// The challenge and the client data before they were read as base64, which plain text often passes for.
     var written: [(member: String, text: String)] = []
+    /// The job says that the backend has itself seen the challenge in what it hashed.
+    var isChallengeChecked = false
 
     var signed: Job.SignedData? {
         clientData.map { .clientData($0, challenge: challenge) }
@@ -31,7 +33,8 @@ struct ProofContext {
             challenge: challenge ?? job.challenge, clientData: saysWhatWasHashed ? clientData : job.clientData,
             clientDataHash: saysWhatWasHashed ? clientDataHash : job.clientDataHash, keyID: keyID ?? job.keyID,
             appID: appID ?? job.appID, environment: environment ?? job.environment,
-            publicKey: publicKey ?? job.publicKey, time: time ?? job.time, written: written + job.written)
+            publicKey: publicKey ?? job.publicKey, time: time ?? job.time, written: written + job.written,
+            isChallengeChecked: job.isChallengeChecked && clientData == nil)
     }
 
     /// Base64 if it can be, and else the text itself.
@@ -52,7 +55,8 @@ extension ProofContext {
             appID: text("app_id").map { ExactString($0) },
             environment: text("environment").flatMap(AppEnvironment.init(rawValue:)),
             publicKey: text("public_key").flatMap(Self.key), time: time,
-            written: ["challenge", "client_data"].compactMap { member in text(member).map { (member, $0) } })
+            written: ["challenge", "client_data"].compactMap { member in text(member).map { (member, $0) } },
+            isChallengeChecked: job["challenge_checked"]?.bool == true && job["client_data_hash"] != nil)
     }
 }
 

@@ -1,15 +1,16 @@
 /// The names that an object's members may have, for reading each member's name only once.
 package struct JSONNames: @unchecked Sendable {
-    /// A name of up to 16 bytes, by value.
+    /// A name of up to 24 bytes, by value.
     private struct Key: Equatable {
-        var first: UInt64 = 0, second: UInt64 = 0
+        var first: UInt64 = 0, second: UInt64 = 0, middle: UInt64 = 0
         var count = 0
 
         @inline(always)
         init?(_ name: Span<UInt8>) {
-            guard name.count <= 16 else { return nil }
+            guard name.count <= 24 else { return nil }
             count = name.count
-            // Its two ends, which overlap or meet.
+            if count > 16 { middle = name.bytes.unsafeLoadUnaligned(fromByteOffset: 8, as: UInt64.self) }
+            // Its two ends, which overlap or meet unless it has a middle.
             func ends<Word: FixedWidthInteger & BitwiseCopyable>(_: Word.Type) -> (UInt64, UInt64) {
                 let last = name.count - MemoryLayout<Word>.size
                 return (
@@ -30,7 +31,7 @@ package struct JSONNames: @unchecked Sendable {
     /// Never freed, and not an array, so that threads do not contend for its reference count.
     private let keys: UnsafeMutableBufferPointer<Key>
 
-    /// For a static constant: up to 32 names of up to 16 bytes, the most common first.
+    /// For a static constant: up to 32 names of up to 24 bytes, the most common first.
     package init(_ names: [String]) {
         precondition(names.count <= 32)
         keys = .allocate(capacity: names.count)

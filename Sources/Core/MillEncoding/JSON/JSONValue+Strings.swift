@@ -8,8 +8,8 @@ extension JSONValue {
 
     package var string: String? { withUTF8 { String(decoding: $0) } }
 
-    /// The time that it spells in RFC 3339.
-    package var instant: Instant? { withUTF8 { Instant(rfc3339: $0) } }
+    /// The time that it spells in RFC 3339 or, if `isLenient`, in one of its common variants.
+    package func instant(isLenient: Bool) -> Instant? { withUTF8 { Instant(rfc3339: $0, isLenient: isLenient) } }
 
     /// Lends its UTF-8, which needs no array.
     @inline(always)

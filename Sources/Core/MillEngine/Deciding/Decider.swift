@@ -64,7 +64,10 @@ package final class Decider {
         }
         expectSignatures(of: &batch)
         let checked = verifier.run()
-        for index in batch.indices { batch[index].decide(checked: checked, decided: decided) }
+        for index in batch.indices {
+            batch[index].catchUpWithRules(record)
+            batch[index].decide(checked: checked, decided: decided)
+        }
 
         for index in batch.indices where buffers[index].capacity > Self.keptBufferBytesMax { buffers[index] = [] }
         batch.removeAll(keepingCapacity: true)

@@ -21,9 +21,18 @@ struct PendingJob {
         _ record: RecordBatch.Record, at index: Int, decodingInto decoded: inout Bytes,
         in partitionState: PartitionState
     ) {
-        job = PreparedJob(record, decodingInto: &decoded)
+        job = PreparedJob(record, under: partitionState.partitionContext.rules, decodingInto: &decoded)
         self.record = index
         self.partitionState = partitionState
+    }
+
+    /// Reads the job again if a policy earlier in the batch has changed the rules.
+    mutating func catchUpWithRules(_ recordAt: (Int) -> RecordBatch.Record) {
+        guard job.identity.rules != partitionState.partitionContext.rules else { return }
+        var decoded = Bytes()
+        job = PreparedJob(recordAt(record), under: partitionState.partitionContext.rules, decodingInto: &decoded)
+        (key, fault) = (nil, nil)
+        loadKey()
     }
 
     mutating func findKey(in keys: KeyTable) {

@@ -6,17 +6,26 @@ package enum Unreadable: Error, Equatable, Sendable {
     case damaged
 }
 
-/// The first byte of every value in the state topic and the store. docs/formats.md has the layouts.
+/// The first byte of a value in the state topic and the store. docs/formats.md has the layouts.
 package let stateFormat: UInt8 = 1
+/// The first byte of a key's value that has any of the fields of rules 2. Every other keeps the first format, which
+/// earlier releases read.
+package let extendedKeyFormat: UInt8 = 2
 
 extension ByteReader {
     /// Reads a value that starts with its format.
     @inline(always)
     mutating func versioned<Value>(_ read: (inout ByteReader) throws(Truncated) -> Value?) throws(Unreadable) -> Value {
-        guard let format = try? byte() else { throw .damaged }
-        guard format == stateFormat else { throw format > stateFormat ? .laterFormat(format) : .damaged }
+        _ = try format(upTo: stateFormat)
         guard let value = try? read(&self) else { throw .damaged }
         return value
+    }
+
+    @inline(always)
+    mutating func format(upTo latest: UInt8) throws(Unreadable) -> UInt8 {
+        guard let format = try? byte(), format >= stateFormat else { throw .damaged }
+        guard format <= latest else { throw .laterFormat(format) }
+        return format
     }
 
     /// An offset, count or revision. None is negative, so -1 can stand for nil.

@@ -30,15 +30,24 @@ extension KeyState {
         package let firstCountedOffset: Int64?
         fileprivate let lastJobDigest: Digest
         fileprivate let status: StoredStatus
+        fileprivate let isExtended: Bool
 
         package var isErased: Bool { status == .erased }
 
         package init(of value: ByteSlice) throws(Unreadable) {
             var reader = ByteReader(value)
-            self = try reader.versioned { reader throws(Truncated) in try KeyHeader(from: &reader) }
+            try self.init(from: &reader)
         }
 
-        fileprivate init?(from reader: inout ByteReader) throws(Truncated) {
+        @inline(always)
+        fileprivate init(from reader: inout ByteReader) throws(Unreadable) {
+            let isExtended = try reader.format(upTo: extendedKeyFormat) == extendedKeyFormat
+            guard let header = try? KeyHeader(from: &reader, isExtended: isExtended) else { throw .damaged }
+            self = header
+        }
+
+        private init?(from reader: inout ByteReader, isExtended: Bool) throws(Truncated) {
+            self.isExtended = isExtended
             guard let lastOffset = try reader.number() else { return nil }
             self.lastOffset = lastOffset
             firstCountedOffset = try reader.number()
@@ -57,7 +66,7 @@ extension KeyState {
     }
 
     /// What all but the texts and challenges take, with every optional field.
-    private static let fixedBytesMax = 192
+    private static let fixedBytesMax = 213
     private static let challengeBytes = 41
 
     private var storedStatus: StoredStatus {
@@ -71,7 +80,8 @@ extension KeyState {
 
     func encode(with writer: inout ByteWriter) {
         precondition(storedStatus.hasRegistration == (registration != nil), "a status that does not fit its key")
-        writer.put(stateFormat)
+        let extras = extras
+        writer.put(extras.isEmpty ? stateFormat : extendedKeyFormat)
         writer.put(number: lastOffset)
         writer.put(number: firstCountedOffset)
         writer.put(storageOf: lastJobDigest)
@@ -83,6 +93,7 @@ extension KeyState {
             writer.put(bigEndian: challenge.expiresAt.milliseconds)
             writer.put(challenge.isUsed ? 1 : 0)
         }
+        if !extras.isEmpty { encode(extras, with: &writer) }
     }
 
     /// Its texts are slices of the reader's bytes.
@@ -93,11 +104,12 @@ extension KeyState {
 
     /// Replaces the state in place, which saves the copies that an initializer makes.
     mutating func read(from reader: inout ByteReader) throws(Unreadable) {
-        let header = try reader.versioned { reader throws(Truncated) in try KeyHeader(from: &reader) }
+        let header = try KeyHeader(from: &reader)
         status = header.status.keyStatus
         lastOffset = header.lastOffset
         lastJobDigest = header.lastJobDigest
         firstCountedOffset = header.firstCountedOffset
+        revokedAt = nil
         challenges = []
         do throws(Truncated) {
             if header.status.hasRegistration {
@@ -108,9 +120,48 @@ extension KeyState {
             let count = Int(try reader.byte())
             if count > 0 { challenges.reserveCapacity(count) }
             for _ in 0..<count { challenges.append(try RegisteredChallenge(from: &reader)) }
+            if header.isExtended { try readExtras(from: &reader) }
         } catch {
             throw .damaged
         }
+    }
+}
+
+/// The fields of rules 2, which follow the challenges.
+extension KeyState {
+    private struct Extras: OptionSet {
+        let rawValue: UInt8
+
+        static var uses: Extras { Extras(rawValue: 1) }
+        static var earlierMetricTime: Extras { Extras(rawValue: 2) }
+        static var revocationTime: Extras { Extras(rawValue: 4) }
+    }
+
+    @inline(always)
+    private var extras: Extras {
+        var extras = Extras()
+        if registration?.usesInLastHour ?? 0 > 0 { extras.insert(.uses) }
+        if registration?.earlierMetricAt != nil { extras.insert(.earlierMetricTime) }
+        if revokedAt != nil { extras.insert(.revocationTime) }
+        return extras
+    }
+
+    @inline(always)
+    private func encode(_ extras: Extras, with writer: inout ByteWriter) {
+        writer.put(extras.rawValue)
+        if let uses = registration?.usesInLastHour, uses > 0 { writer.put(bigEndian: uses) }
+        if let time = registration?.earlierMetricAt { writer.put(bigEndian: time.milliseconds) }
+        if let revokedAt { writer.put(bigEndian: revokedAt.milliseconds) }
+    }
+
+    @inline(always)
+    private mutating func readExtras(from reader: inout ByteReader) throws(Truncated) {
+        let listed = Extras(rawValue: try reader.byte())
+        if listed.contains(.uses) { registration?.usesInLastHour = try reader.integer(UInt32.self) }
+        if listed.contains(.earlierMetricTime) { registration?.earlierMetricAt = try reader.instant() }
+        if listed.contains(.revocationTime) { revokedAt = try reader.instant() }
+        // A state has one encoding, so anything else is damage: an unknown field, or one that this key cannot have.
+        guard !listed.isEmpty, listed == extras else { throw Truncated() }
     }
 }
 

@@ -41,7 +41,7 @@ extension PartitionState {
         guard let expected = resumedAfter, expected.offset == record.offset else { return false }
         let job = LogRecord(record)
         guard expected != JobFingerprint(job) else { return false }
-        if isOnMirror, PreparedJob(job).envelope.type == nil {
+        if isOnMirror, ParsedJob(parsing: job.value).envelope.type == nil {
             // A copy can keep its offsets only by padding where it leaves jobs out. The job is then absent, as after
             // retention, and no later checkpoint may ask for it.
             resumedAfter = nil

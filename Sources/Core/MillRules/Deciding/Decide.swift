@@ -14,6 +14,9 @@ package struct PartitionContext: Sendable {
         self.topicPartitions = topicPartitions
         self.inForce = inForce
     }
+
+    /// The rules by which the next job is read and decided.
+    package var rules: Rules { inForce?.policy.rules ?? .one }
 }
 
 /// A policy asks for rules that a later release has. No verdict is right for it, or for any job after it.
@@ -24,7 +27,8 @@ package struct UnknownRules: Error, Equatable, Sendable {
 
 /// The one function behind every verdict: a worker's, an audit's and `verify`'s.
 ///
-/// `checked` holds signatures that a batch has already checked. It saves time, and cannot change the result.
+/// The job must have been prepared under the partition's rules. `checked` holds signatures that a batch has already checked.
+/// It saves time, and cannot change the result.
 package func decide(
     _ job: PreparedJob, key: consuming KeyState?, in partitionContext: PartitionContext, checked: SignatureResults = []
 ) throws(UnknownRules) -> Decision {
@@ -35,6 +39,7 @@ package func decide(
 package func decide(
     _ job: PreparedJob, keyState: consuming KeyState, in partitionContext: PartitionContext, checked: SignatureResults
 ) throws(UnknownRules) -> Decision {
+    precondition(job.identity.rules == partitionContext.rules, "a job that was read under other rules")
     var decision = Decision(startingOn: job, key: keyState, checked: checked)
     try decision.decide(job.request, in: partitionContext)
     return consume decision

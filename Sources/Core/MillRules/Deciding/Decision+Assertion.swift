@@ -25,15 +25,19 @@ extension Decision {
         try require(registration.environment, in: app, named: proof.environment, registeredIn: nil)
         try requireTrusted(registration.origin, by: policy)
         try requireSubject(proof.subject, toBe: registration.subject)
-        try requireChallenge(in: proof.signed, for: app)
+        try requireChallenge(in: proof, for: app)
         try requireUnused(signed.counter, among: registration.replayWindow, window: app.counterWindow)
         let challenges = try challengesAfterUse(of: proof, for: app)
         try enforceLimits(on: signed.extensions, for: app)
         try enforceRiskLimit(on: registration, for: app)
+        let uses = job.rules >= .two ? registration.usesWithOneMore(at: job.time) : 0
+        try enforceRateLimit(on: uses, for: app)
 
         verdict.previousCounter = registration.replayWindow.highest
         accept(proof, prepared.clientDataHash, for: app, as: registration)
-        useKey(counter: signed.counter, challenges: challenges)
+        useKey(
+            counter: signed.counter, uses: uses, subject: app.bindsSubject ? proof.subject : nil, challenges: challenges
+        )
     }
 
     private func requireTrusted(_ origin: Registration.Origin, by policy: Policy) throws(Rejection) {

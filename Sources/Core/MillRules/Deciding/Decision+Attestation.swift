@@ -20,7 +20,7 @@ extension Decision {
         try require(environment, in: app, named: proof.environment, registeredIn: registered?.environment)
         guard certified.counter == 0 else { throw Rejection(.counterNotZero(certified.counter)) }
         guard !certified.isInsecureMac else { throw Rejection(.insecureMac) }
-        try requireChallenge(in: proof.signed, for: app)
+        try requireChallenge(in: proof, for: app)
         try requireNotRevoked()
         try requireSubject(proof.subject, toBe: registered?.subject)
         guard registered == nil else {

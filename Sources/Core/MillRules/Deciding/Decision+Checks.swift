@@ -58,7 +58,8 @@ extension Decision {
         }
     }
 
-    func requireChallenge(in signed: SignedBytes<ByteSlice>, for app: Policy.App) throws(Rejection) {
+    mutating func requireChallenge(in proof: Job.Proof, for app: Policy.App) throws(Rejection) {
+        let signed = proof.signed
         guard let challenge = signed.challenge else {
             if app.challenges == .optional { return }
             throw Rejection(
@@ -70,11 +71,8 @@ extension Decision {
                 .challengeTooShort,
                 "The challenge has \(challenge.count) bytes, and 'min_challenge_bytes' is \(app.challengeBytesMin).")
         }
-        guard signed.carriesChallenge(inField: app.challengeField) else {
-            throw Rejection(
-                .challengeMismatch,
-                "What was signed does not carry the challenge: client data must begin or end with it, or have it in the "
-                    + "JSON member \(quoted(app.challengeField)), and a hash must be it or its SHA-256.")
+        guard proof.isChallengeChecked || signed.carriesChallenge(inField: app.challengeField, under: job.rules) else {
+            throw Rejection.challengeMismatch(inField: app.challengeField, under: job.rules)
         }
     }
 
@@ -117,7 +115,11 @@ extension Decision {
         verdict.subject = proof.subject
         verdict.clientDataHash = clientDataHash
         verdict.challenge =
-            app.challenges == .registered ? .consumed : proof.hasChallenge ? .matched : .unchecked
+            switch (app.challenges, proof.isChallengeChecked) {
+            case (.registered, _): .consumed
+            case (_, true): .vouched
+            case (_, false): proof.hasChallenge ? .matched : .unchecked
+            }
         verdict.riskMetric = registration.riskMetric
         verdict.flags.formUnion(registration.flags)
     }
@@ -125,6 +127,16 @@ extension Decision {
 
 extension Rejection {
     static let unknownKey = Rejection(.unknownKey, "No attestation or import has registered this key; attest it first.")
+
+    package static func challengeMismatch(inField field: String, under rules: Rules) -> Rejection {
+        let expected =
+            rules >= .two
+            ? "contain it, as it is or in base64 or hex, and a hash must contain it, be its SHA-256 or come with "
+                + "'challenge_checked'"
+            : "begin or end with it, or have it in the JSON member \(quoted(field)), and a hash must be it or its SHA-256"
+        return Rejection(
+            .challengeMismatch, "What was signed does not carry the challenge: client data must \(expected).")
+    }
 
     static func unknownApp(_ appID: String) -> Rejection {
         Rejection(

@@ -42,5 +42,6 @@ extension Registration {
             origin: job.flags.contains(.testRoot) ? .importedTestKey : .imported,
             replayWindow: ReplayWindow(usedThrough: job.counter), registeredAt: time)
         hasBadReceipt = job.flags.contains(.badReceipt)
+        lastUsedAt = job.lastUsedAt
     }
 }

@@ -13,12 +13,8 @@ extension Decision {
     }
 
     mutating func inspect() throws(Rejection) {
-        switch keyState.status {
-        case .unattested: throw Rejection.unknownKey
-        case .registered: verdict.status = .registered
-        case .revoked: verdict.status = .revoked
-        case .erased: verdict.status = .erased
-        }
+        guard keyState.status != .unattested else { throw Rejection.unknownKey }
+        verdict.status = Verdict.KeyStatus(keyState.status)
         verdict.outcome = .applied
         guard let registration = keyState.registration else { return }
         verdict.appID = registration.appID.string
@@ -32,10 +28,24 @@ extension Decision {
 
     mutating func revoke() {
         verdict.outcome = .applied
-        switch keyState.status {
-        case .revoked, .erased: return
-        case .unattested, .registered: setKeyState(.revoked, keyState.registration, challenges: [])
+        guard keyState.status == .unattested || keyState.status == .registered else { return }
+        guard job.rules >= .two else { return setKeyState(.revoked, keyState.registration, challenges: []) }
+        // A key that can be reinstated keeps its challenges, or a used one could then be registered again.
+        let challenges = keyState.status == .registered ? keyState.challenges : []
+        setKeyState(.revoked, keyState.registration, challenges: challenges, revokedAt: job.time)
+    }
+
+    mutating func reinstate() throws(Rejection) {
+        guard keyState.status != .erased else {
+            throw Rejection(
+                .keyRevoked, "This key has been erased, which cannot be undone; the app must attest a new one.")
         }
+        guard let registration = keyState.registration else {
+            throw Rejection(
+                .unknownKey, "No attestation or import has registered this key, so there is none to reinstate.")
+        }
+        verdict.outcome = .applied
+        if keyState.status == .revoked { setKeyState(.registered, registration, challenges: keyState.challenges) }
     }
 
     mutating func erase() {

@@ -18,6 +18,11 @@ extension Decision {
             let detail = "The proof has no trusted validation category, which 'require_extensions' asks for."
             try enforce(Rejection(.extensionsMissing, detail), orFlag: .extensionsMissing, for: app)
         }
+        if app.requiresExtensions, job.rules >= .two, app.bundleVersionMin != nil, extensions?.bundleVersion == nil {
+            let detail =
+                "The proof has no trusted bundle version, which 'require_extensions' and 'min_bundle_version' ask for."
+            try enforce(Rejection(.extensionsMissing, detail), orFlag: .extensionsMissing, for: app)
+        }
         if let allowed = app.categories, let category = extensions?.validationCategory, !allowed.contains(category) {
             let name = Policy.App.categoryNames.first { $0.value == category }.map { " (\($0.key))" } ?? ""
             let detail = "The validation category is \(category)\(name), which is not among the policy's 'categories'."
@@ -37,9 +42,23 @@ extension Decision {
         if registration.hasBadReceipt {
             let detail = "The key's receipt was damaged, so its risk metric cannot be held to 'max_risk_metric'."
             try enforce(Rejection(.riskTooHigh, detail), orFlag: .riskTooHigh, for: app)
-        } else if let metric = registration.riskMetric, metric > highest {
+        } else if let metric = registration.riskMetric, metric > highest,
+            !hasLapsed(registration.riskMetricAt, for: app)
+        {
             let detail = "The device's risk metric is \(metric), and 'max_risk_metric' is \(highest)."
             try enforce(Rejection(.riskTooHigh, detail), orFlag: .riskTooHigh, for: app)
         }
+    }
+
+    /// `uses` includes this assertion.
+    mutating func enforceRateLimit(on uses: UInt32, for app: Policy.App) throws(Rejection) {
+        guard let most = app.usesPerHourMax, uses > most else { return }
+        let detail = "This would be the key's use number \(uses) in this hour, and 'max_uses_per_hour' is \(most)."
+        try enforce(Rejection(.rateLimited, detail), orFlag: .rateLimited, for: app)
+    }
+
+    private func hasLapsed(_ measuredAt: Instant?, for app: Policy.App) -> Bool {
+        guard let days = app.riskMetricDays, let measuredAt else { return false }
+        return Int128(job.time.milliseconds - measuredAt.milliseconds) > Int128(days) * 86_400_000
     }
 }

@@ -19,6 +19,12 @@ extension Decision {
                 .stalePolicy, "Revision \(offered) is not above \(revision), which is in force; raise 'revision'.")
         }
         let header = try decodingPolicy { () throws(DecodingFailure) in try PolicyHeader(parsing: change.text) }
+        if case let rules = job.rules.rawValue, header.rules < rules {
+            throw Rejection(
+                .stalePolicy,
+                "Its 'rules' are \(header.rules), but \(rules) are in force and rules never go back; set 'rules' to \(rules)."
+            )
+        }
         guard header.rules <= Policy.rulesKnown else {
             unknownRules = header.rules
             return

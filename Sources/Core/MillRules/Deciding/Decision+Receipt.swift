@@ -39,6 +39,7 @@ extension Decision {
     mutating func keep(
         _ receipt: Receipt, _ verified: VerifiedReceipt, riskMetric: UInt32?, in registration: inout Registration
     ) {
+        if job.rules >= .two { registration.earlierMetricAt = riskMetric == nil ? registration.riskMetricAt : nil }
         registration.receiptCreatedAt = verified.createdAt
         registration.riskMetric = riskMetric ?? registration.riskMetric
         self.receipt = .keep(

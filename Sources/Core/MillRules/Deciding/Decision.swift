@@ -37,6 +37,7 @@ package struct Decision: Sendable {
         verdict = Verdict(
             partition: job.identity.partition, offset: job.identity.offset, time: job.identity.time,
             envelope: job.envelope)
+        verdict.subject = job.subject
     }
 
     /// Only for the types of job that name a key, which are malformed without one.
@@ -45,7 +46,9 @@ package struct Decision: Sendable {
     @inline(always)
     mutating func decide(_ request: PreparedJob.Request, in partitionContext: PartitionContext) throws(UnknownRules) {
         if keyState.isForgotten(at: job.offset) { keyState = .unknown }
+        let previousStatus = keyState.status
         do { try evaluate(request, in: partitionContext) } catch { reject(error) }
+        if job.rules >= .two { describeKey(thatWas: previousStatus) }
         checked = []
         if let unknownRules { throw UnknownRules(rules: unknownRules, offset: job.offset) }
     }
@@ -83,6 +86,9 @@ package struct Decision: Sendable {
         case .erase:
             try admit(in: partitionContext)
             erase()
+        case .reinstate:
+            try admit(in: partitionContext)
+            try reinstate()
         }
     }
 
@@ -91,6 +97,23 @@ package struct Decision: Sendable {
         verdict.outcome = rejection.reason.outcome
         verdict.rejection = rejection
         verdict.flags = FlagSet()
+    }
+
+    /// Adds what a verdict says of its key since rules 2. It changes no outcome.
+    private mutating func describeKey(thatWas previousStatus: KeyState.Status) {
+        switch (verdict.envelope.type, verdict.outcome) {
+        case (.assertion, .accepted):
+            verdict.usesThisHour = keyState.registration?.usesInLastHour
+            verdict.registeredAt = keyState.registration?.registeredAt
+        case (.assertion, .rejected):
+            verdict.appID = keyState.registration?.appID.string
+            verdict.environment = keyState.registration?.environment
+        case (.inspect, .applied): verdict.revokedAt = keyState.revokedAt
+        case (.revoke, .applied), (.erase, .applied), (.reinstate, .applied):
+            verdict.previousStatus = Verdict.KeyStatus(previousStatus)
+        default: break
+        }
+        if verdict.riskMetric != nil { verdict.riskMetricAt = keyState.registration?.riskMetricAt }
     }
 
     /// The checks that come before any job's own. Returns the policy in force.
@@ -120,18 +143,22 @@ package struct Decision: Sendable {
 
     /// Gives the key a new state, as changed by this job.
     mutating func setKeyState(
-        _ status: KeyState.Status, _ registration: Registration? = nil, challenges: [RegisteredChallenge]
+        _ status: KeyState.Status, _ registration: Registration? = nil, challenges: [RegisteredChallenge],
+        revokedAt: Instant? = nil
     ) {
         let firstCountedOffset = keyState.firstCountedOffset ?? (status == .unattested ? nil : job.offset)
         keyState = KeyState(
             status: status, registration: registration, challenges: challenges, lastOffset: job.offset,
             lastJobDigest: job.digest, firstCountedOffset: firstCountedOffset)
+        keyState.revokedAt = revokedAt
         isKeyChanged = true
     }
 
-    /// Records an accepted assertion in the state of a registered key.
-    mutating func useKey(counter: UInt32, challenges: [RegisteredChallenge]) {
+    /// Records an accepted assertion in the state of a registered key, which takes `subject` if one is given.
+    mutating func useKey(counter: UInt32, uses: UInt32, subject: ExactString?, challenges: [RegisteredChallenge]) {
         keyState.registration!.replayWindow.use(counter)
+        keyState.registration!.usesInLastHour = uses
+        if let subject { keyState.registration!.subject = subject }
         keyState.registration!.lastUsedAt = job.time
         keyState.challenges = challenges
         keyState.lastOffset = job.offset

@@ -3,7 +3,7 @@ import MillCrypto
 import MillEncoding
 import MillMessages
 
-/// A record with all the work done that needs neither the policy nor its key's state: parsing and hashing.
+/// A record with all the work done that needs only the version of the rules: parsing and hashing.
 package struct PreparedJob {
     enum Request {
         case attestation(PreparedProof<Attestation>)
@@ -11,7 +11,7 @@ package struct PreparedJob {
         case `import`(Job.Import, P256PublicKey, Receipt?)
         case challenge(RegisteredChallenge)
         case receipt(Receipt)
-        case inspect, revoke, erase
+        case inspect, revoke, erase, reinstate
         case unsupported(Job.UnsupportedDevice)
         case policy(Job.PolicyChange)
         /// The job is well formed, but its attestation or assertion is not.
@@ -28,35 +28,40 @@ package struct PreparedJob {
         package let keyID: KeyID?
         /// The SHA-256 of the record's value.
         package let digest: Digest
+        package let rules: Rules
     }
 
     package let envelope: JobEnvelope
     package let identity: Identity
+    /// See `ParsedJob.subject`.
+    let subject: ExactString?
     let request: Request
 
     /// The job keeps slices of the record's batch, and of `decoded`, which it empties first.
-    package init(_ record: borrowing RecordBatch.Record, decodingInto decoded: inout Bytes) {
+    package init(_ record: borrowing RecordBatch.Record, under rules: Rules, decodingInto decoded: inout Bytes) {
         let value = record.value
         decoded.removeAll(keepingCapacity: true)
         var envelope = JobEnvelope()
         var receivedAt: Instant?
+        var subject: ExactString?
         var keyID: KeyID?
         do {
-            request = try Request(ParsedJob.read(value, &envelope, &receivedAt, &decoded))
+            request = try Request(ParsedJob.read(value, under: rules, &envelope, &receivedAt, &subject, &decoded))
             keyID = envelope.keyID
         } catch {
             request = .unreadable(error)
         }
         self.envelope = consume envelope
+        self.subject = consume subject
         identity = Identity(
             partition: record.partition, offset: record.offset,
             time: receivedAt ?? Instant(milliseconds: record.timestamp),
-            keyID: keyID, digest: SHA256.hash(value ?? []))
+            keyID: keyID, digest: SHA256.hash(value ?? []), rules: rules)
     }
 
-    package init(_ record: LogRecord) {
+    package init(_ record: LogRecord, under rules: Rules) {
         var decoded = Bytes()
-        self.init(record.packed, decodingInto: &decoded)
+        self.init(record.packed, under: rules, decodingInto: &decoded)
     }
 
     /// The key that this job may register, so that an assertion close behind it can be batched too. Not yet trusted.
@@ -124,6 +129,7 @@ extension PreparedJob.Request {
         case .inspect: self = .inspect
         case .revoke: self = .revoke
         case .erase: self = .erase
+        case .reinstate: self = .reinstate
         case .unsupported(let device): self = .unsupported(device)
         case .policy(let change): self = .policy(change)
         }

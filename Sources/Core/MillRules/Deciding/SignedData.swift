@@ -11,14 +11,16 @@ extension SignedBytes<ByteSlice> {
     }
 
     /// Whether the signature binds the job's challenge. `field` is its name in JSON client data.
-    func carriesChallenge(inField field: String) -> Bool {
+    func carriesChallenge(inField field: String, under rules: Rules) -> Bool {
         switch self {
         case .challenge: true
         case .clientData(_, nil), .clientDataHash(_, nil): false
         case .clientDataHash(let hash, let challenge?):
             hash.hasSameBytes(as: challenge) || Digest(hash) == SHA256.hash(challenge)
+                || rules >= .two && Spelling.raw.finds(challenge.span, in: hash.span)
         case .clientData(let data, let challenge?):
             Self.clientData(data, carries: challenge.span, in: field)
+                || rules >= .two && Spelling.anyFinds(challenge.span, in: data.span)
         }
     }
 
@@ -41,5 +43,7 @@ extension SignedBytes<ByteSlice> {
 extension SignedBytes<Bytes> {
     package var clientDataHash: Bytes { slices.clientDataHash.bytes }
 
-    package func carriesChallenge(inField field: String) -> Bool { slices.carriesChallenge(inField: field) }
+    package func carriesChallenge(inField field: String, under rules: Rules) -> Bool {
+        slices.carriesChallenge(inField: field, under: rules)
+    }
 }

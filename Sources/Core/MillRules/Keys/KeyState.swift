@@ -28,6 +28,8 @@ package struct KeyState: Equatable, Sendable {
     package var lastJobDigest: Digest
     /// The offset from which it is part of the partition's key count. Nil while it is unattested.
     package var firstCountedOffset: Int64?
+    /// The time of the `revoke`, while it is revoked. Rules 1 do not record it.
+    package var revokedAt: Instant?
 
     package init(
         status: Status, registration: Registration? = nil, challenges: [RegisteredChallenge] = [], lastOffset: Int64,
@@ -89,10 +91,14 @@ package struct Registration: Equatable, Sendable {
     package var replayWindow: ReplayWindow
     package var registeredAt: Instant
     package var lastUsedAt: Instant?
+    /// The accepted assertions in a row that lie in the hour of `lastUsedAt`. Rules 1 count none.
+    package var usesInLastHour: UInt32 = 0
     /// Its receipt was damaged, so there is no risk metric to be had until a good one comes.
     package var hasBadReceipt = false
     package var receiptCreatedAt: Instant?
     package var riskMetric: UInt32?
+    /// When the receipt with the metric was created, if a newer one with none has come since. Rules 1 do not record it.
+    package var earlierMetricAt: Instant?
 
     package init(
         publicKey: P256PublicKey, appID: ExactString, environment: AppEnvironment, subject: ExactString?,
@@ -108,6 +114,15 @@ package struct Registration: Equatable, Sendable {
         self.registeredAt = registeredAt
     }
 
+    /// When Apple measured `riskMetric`.
+    package var riskMetricAt: Instant? { riskMetric == nil ? nil : earlierMetricAt ?? receiptCreatedAt }
+
+    /// What the count of uses would be with one more at this time.
+    @inline(always)
+    func usesWithOneMore(at time: Instant) -> UInt32 {
+        lastUsedAt?.hourNumber == time.hourNumber ? UInt32(clamping: UInt64(usesInLastHour) + 1) : 1
+    }
+
     /// Those that every accepted proof of this key carries.
     package var flags: FlagSet {
         var flags = FlagSet()
@@ -121,5 +136,16 @@ package struct Registration: Equatable, Sendable {
         }
         if hasBadReceipt { flags.insert(.badReceipt) }
         return flags
+    }
+}
+
+extension Verdict.KeyStatus {
+    package init(_ status: KeyState.Status) {
+        switch status {
+        case .unattested: self = .unknown
+        case .registered: self = .registered
+        case .revoked: self = .revoked
+        case .erased: self = .erased
+        }
     }
 }

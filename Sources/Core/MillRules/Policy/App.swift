@@ -12,11 +12,21 @@ extension Policy {
         ]
         package static let defaultChallengeField = "challenge"
         package static let defaultChallengeBytesMin = 16
+
         /// The only reasons that `report_only` may let pass. None of them says that a proof is false.
-        package static let reportable: [Reason] = [
-            .extensionsMissing, .categoryNotAllowed, .bundleVersionNotAllowed, .riskTooHigh, .unsupportedDevice,
-            .badReceipt,
-        ]
+        package static func reportable(under rules: Rules) -> [Reason] {
+            [
+                .extensionsMissing, .categoryNotAllowed, .bundleVersionNotAllowed, .riskTooHigh, .unsupportedDevice,
+                .badReceipt,
+            ] + (rules >= .two ? [.rateLimited] : [])
+        }
+
+        package static func memberNames(under rules: Rules) -> [String] {
+            [
+                "app_id", "environments", "challenges", "challenge_field", "min_challenge_bytes", "counter_window",
+                "categories", "min_bundle_version", "require_extensions", "max_risk_metric", "report_only",
+            ] + (rules >= .two ? ["max_uses_per_hour", "risk_metric_days", "bind_subject"] : [])
+        }
 
         package let id: ExactString
         /// The same as a string, which all of the app's verdicts share.
@@ -32,13 +42,13 @@ extension Policy {
         package let bundleVersionMin: BundleVersion?
         package let requiresExtensions: Bool
         package let riskMetricMax: UInt32?
+        package let riskMetricDays: Int64?
+        package let usesPerHourMax: Int64?
+        package let bindsSubject: Bool
         package let reportOnly: [Reason]
 
-        init(_ app: JSONObjectReader) throws(DecodingFailure) {
-            try app.allow(only: [
-                "app_id", "environments", "challenges", "challenge_field", "min_challenge_bytes", "counter_window",
-                "categories", "min_bundle_version", "require_extensions", "max_risk_metric", "report_only",
-            ])
+        init(_ app: JSONObjectReader, under rules: Rules) throws(DecodingFailure) {
+            try app.allow(only: Self.memberNames(under: rules))
             id = try Self.id(app.required("app_id"))
             name = id.string
             idHash = Digest(appID: name)
@@ -52,7 +62,13 @@ extension Policy {
             bundleVersionMin = try app["min_bundle_version"].map(Self.version)
             requiresExtensions = try app["require_extensions"]?.bool() ?? false
             riskMetricMax = try app["max_risk_metric"]?.integer(in: 0...UInt32.max)
-            reportOnly = try app["report_only"]?.list(Self.reportableReason) ?? [.badReceipt]
+            riskMetricDays = try app["risk_metric_days"]?.integer(in: Policy.positive)
+            usesPerHourMax = try app["max_uses_per_hour"]?.integer(in: Policy.positive)
+            bindsSubject = try app["bind_subject"]?.bool() ?? false
+            reportOnly =
+                try app["report_only"]?.list { entry throws(DecodingFailure) in
+                    try entry.choice(among: Self.reportable(under: rules))
+                } ?? [.badReceipt]
         }
 
         private static func id(_ member: JSONField) throws(DecodingFailure) -> ExactString {
@@ -85,10 +101,6 @@ extension Policy {
                 throw member.fault(mustBe: "numbers joined by dots, as in \"10.2\"")
             }
             return version
-        }
-
-        private static func reportableReason(_ member: JSONField) throws(DecodingFailure) -> Reason {
-            try member.choice(among: reportable)
         }
     }
 }

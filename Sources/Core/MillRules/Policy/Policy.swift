@@ -6,11 +6,14 @@ import MillMessages
 /// A validated policy. It is sent through the jobs topic, so a replay applies each one at its original offset.
 package final class Policy: Sendable {
     /// The highest `rules` number that this release can decide by.
-    package static let rulesKnown: Int64 = 1
+    package static let rulesKnown = Rules.latest.rawValue
+    /// Every JSON reader holds whole numbers exactly up to here.
+    static let positive: ClosedRange<Int64> = 1...(1 << 53 - 1)
     fileprivate static let memberNames = ["revision", "rules", "allow_import", "test_roots", "admin_keys", "apps"]
 
     package let text: Bytes
     package let revision: Int64
+    package let rules: Rules
     package let allowsImport: Bool
     package let apps: [App]
     package let adminKeys: [P256PublicKey]
@@ -23,12 +26,13 @@ package final class Policy: Sendable {
     package init(parsing text: Bytes) throws(DecodingFailure) {
         let header = try PolicyHeader(parsing: text)
         let policy = header.members
-        guard header.rules <= Self.rulesKnown else {
+        guard let rules = Rules(rawValue: header.rules) else {
             throw try policy.required("rules").fault(mustBe: "at most \(Self.rulesKnown) in this release")
         }
         try policy.allow(only: Self.memberNames)
         self.text = text
         revision = header.revision
+        self.rules = rules
         allowsImport = try policy["allow_import"]?.bool() ?? false
         adminKeys = try policy["admin_keys"]?.list(Self.adminKey) ?? []
 
@@ -41,13 +45,27 @@ package final class Policy: Sendable {
 
         var appsByHash: [Digest: App] = [:]
         apps = try policy.required("apps").list { entry throws(DecodingFailure) in
-            let app = try App(entry.object())
+            let app = try App(entry.object(), under: rules)
             guard appsByHash.updateValue(app, forKey: app.idHash) == nil else {
                 throw entry.fault(mustBe: "an app of its own", but: "repeats \(quoted(app.name))")
             }
             return app
         }
         self.appsByHash = appsByHash.map { ($0, $1) }.sorted { $0.0 < $1.0 }
+    }
+
+    /// Whether a policy's apps are invalid only because its `rules` are too early for what they use.
+    package static func needsLaterRules(_ text: Bytes) -> Bool {
+        guard let header = try? PolicyHeader(parsing: text), let rules = Rules(rawValue: header.rules) else {
+            return false
+        }
+        func hasValidApps(under rules: Rules) -> Bool {
+            let apps = try? header.members["apps"]?.list { entry throws(DecodingFailure) in
+                try App(entry.object(), under: rules)
+            }
+            return apps != nil
+        }
+        return !hasValidApps(under: rules) && hasValidApps(under: .latest)
     }
 
     package func app(withIDHash hash: Digest) -> App? {
@@ -84,12 +102,9 @@ package struct PolicyHeader {
     package let rules: Int64
     let members: JSONObjectReader
 
-    /// Every JSON reader holds whole numbers exactly up to here.
-    private static let positive: ClosedRange<Int64> = 1...(1 << 53 - 1)
-
     package init(parsing text: Bytes) throws(DecodingFailure) {
         (members, revision) = try Self.parseRevision(text)
-        rules = try members["rules"]?.integer(in: Self.positive) ?? 1
+        rules = try members["rules"]?.integer(in: Policy.positive) ?? 1
     }
 
     /// Parses only as far as `revision`, so that a stale policy is reported as stale whatever else is wrong with it.
@@ -106,7 +121,7 @@ package struct PolicyHeader {
         }
         // Report a misspelt or repeated `revision` as such, and not as missing.
         if members["revision"] == nil { try members.allow(only: Policy.memberNames) }
-        return (members, try members.required("revision").integer(in: positive))
+        return (members, try members.required("revision").integer(in: Policy.positive))
     }
 }
 

@@ -40,6 +40,7 @@ extension Reason {
         case .categoryNotAllowed: "Installed in a way that is not allowed"
         case .bundleVersionNotAllowed: "The app's version is too old"
         case .riskTooHigh: "The device has made too many keys"
+        case .rateLimited: "The key was used too often in an hour"
         case .unsupportedDevice: "The device has no App Attest"
         }
     }

@@ -4,6 +4,7 @@ import MillMessages
 /// A policy that trusts a test authority.
 package struct FakePolicy: Sendable {
     package var revision: Int64
+    package var rules: Rules
     /// Nil leaves `test_roots` out.
     package var authority: TestAuthority?
     package var allowsImport: Bool
@@ -14,10 +15,12 @@ package struct FakePolicy: Sendable {
 
     /// `settings` are further members of the one app, such as `"counter_window": 8, "challenges": "optional"`.
     package init(
-        revision: Int64 = 1, authority: TestAuthority? = .shared, appID: String = FakePhone.defaultAppID,
+        revision: Int64 = 1, rules: Rules = .one, authority: TestAuthority? = .shared,
+        appID: String = FakePhone.defaultAppID,
         settings: String = "", allowsImport: Bool = true
     ) {
         self.revision = revision
+        self.rules = rules
         self.authority = authority
         self.allowsImport = allowsImport
         apps = []
@@ -33,6 +36,7 @@ package struct FakePolicy: Sendable {
     package var json: Bytes {
         var json = JSONObjectWriter()
         json.add("revision", revision)
+        json.add("rules", rules == .one ? nil : rules.rawValue)
         json.add("apps", array: apps.map { Bytes("{\($0)}".utf8) })
         json.add("allow_import", allowsImport ? true : nil)
         for member in more { json.add(member.name, json: Bytes(member.json.utf8)) }

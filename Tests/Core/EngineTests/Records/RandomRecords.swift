@@ -27,10 +27,12 @@ extension SeededRandom {
         let challenges = some(upTo: KeyState.challengesMax) {
             RegisteredChallenge(hash: $0.digest(), expiresAt: $0.instant(), isUsed: $0.oneIn(2))
         }
-        return KeyState(
+        var state = KeyState(
             status: status, registration: registration, challenges: challenges, lastOffset: number(),
             lastJobDigest: digest(),
             firstCountedOffset: status == .unattested ? nil : number())
+        if status == .revoked { state.revokedAt = maybe { $0.instant() } }
+        return state
     }
 
     mutating func metadata() -> MillEngine.StoreMetadata {
@@ -58,6 +60,8 @@ extension SeededRandom {
         registration.hasBadReceipt = oneIn(2)
         registration.receiptCreatedAt = maybe { $0.instant() }
         registration.riskMetric = maybe { UInt32(truncatingIfNeeded: $0.number()) }
+        registration.usesInLastHour = maybe { UInt32(truncatingIfNeeded: $0.number()) } ?? 0
+        registration.earlierMetricAt = maybe { $0.instant() }
         return registration
     }
 

@@ -50,8 +50,31 @@ final class RecordTests: XCTestCase {
         for _ in 0..<50 {
             let record = random.stateRecord()
             let rest = record.value.dropFirst()
-            XCTAssertEqual(refusal { try StateRecord(key: record.key, value: [2] + rest) }, .laterFormat(2))
+            XCTAssertEqual(refusal { try StateRecord(key: record.key, value: [3] + rest) }, .laterFormat(3))
             XCTAssertEqual(refusal { try StateRecord(key: record.key, value: [0] + rest) }, .damaged)
+        }
+    }
+
+    func testAKeyTakesFormat2OnlyForTheFieldsOfRules2() {
+        for _ in 0..<500 {
+            let state = random.keyState()
+            var plain = state
+            plain.revokedAt = nil
+            plain.registration?.usesInLastHour = 0
+            plain.registration?.earlierMetricAt = nil
+            let (value, plainValue) = (StateRecord.key(.zero, state).value, StateRecord.key(.zero, plain).value)
+            XCTAssertEqual([plainValue[0], value[0]], [1, state == plain ? 1 : 2])
+            XCTAssertTrue(value.dropFirst().starts(with: plainValue.dropFirst()))
+        }
+    }
+
+    func testFormat2WithNoFieldOrOneThatTheKeyCannotHaveIsDamage() {
+        let erased = StateRecord.key(
+            .zero, KeyState(status: .erased, lastOffset: 1, lastJobDigest: .zero, firstCountedOffset: 1))
+        let endings: [Bytes] = [[0], [1], [1, 0, 0, 0, 1], [2], [8], [0x80]]
+        for ending in endings {
+            let value = [2] + erased.value.dropFirst() + ending
+            XCTAssertEqual(refusal { try StateRecord(key: erased.key, value: Bytes(value)) }, .damaged)
         }
     }
 

@@ -32,7 +32,7 @@ struct History {
     /// `gap` offsets are left out before it, as transaction markers leave them.
     mutating func append(_ value: Bytes?, after gap: Int64 = 0) {
         let record = LogRecord(partition: partition, offset: end + gap, timestamp: FakePhone.defaultTime, value: value)
-        let job = PreparedJob(record)
+        let job = PreparedJob(record, under: partitionContext.rules)
         let decision = try? decide(job, key: job.identity.keyID.flatMap { versions[$0]?.last }, in: partitionContext)
         if let policy = decision?.policy { partitionContext.inForce = policy }
         if let id = job.identity.keyID, let state = decision?.key {

@@ -37,13 +37,27 @@ final class SimulatorTests: XCTestCase {
         let decisions = (0..<40).flatMap { Workload(seed: $0).histories.flatMap(\.entries) }.map(\.decision)
         let changing = decisions.compactMap { $0?.key != nil || $0?.policy != nil ? $0?.verdict.envelope.type : nil }
         XCTAssertEqual(
-            Set(changing), [.assertion, .attestation, .challenge, .erase, .import, .policy, .receipt, .revoke])
+            Set(changing),
+            [.assertion, .attestation, .challenge, .erase, .import, .policy, .receipt, .reinstate, .revoke])
         let reasons = Set(decisions.compactMap { $0?.verdict.rejection?.reason })
         XCTAssertEqual(
             Set([.counterReplayed, .duplicateJob, .keyRevoked, .misrouted, .noPolicy, .challengeUnknown, .stalePolicy])
                 .subtracting(reasons), [])
         XCTAssertTrue(decisions.contains { $0?.verdict.challenge == .consumed })
         XCTAssertTrue(decisions.contains { $0 == nil }, "no policy asks for unknown rules")
+    }
+
+    func testTheWorkloadsRiseToRules2AndUseThem() {
+        let histories = (0..<40).flatMap { Workload(seed: $0).histories }.map { $0.entries.compactMap(\.decision) }
+        let risesWithKeysInUse = histories.count { decisions in
+            let uses = decisions.map(\.verdict).filter { $0.previousCounter != nil }
+            return uses.contains { $0.usesThisHour == nil } && uses.contains { $0.usesThisHour != nil }
+        }
+        XCTAssertGreaterThan(risesWithKeysInUse, 1)
+        let verdicts = histories.joined().map(\.verdict)
+        let reasons = Set(verdicts.compactMap(\.rejection?.reason))
+        XCTAssertEqual(Set([.rateLimited, .subjectMismatch, .challengeMismatch]).subtracting(reasons), [])
+        XCTAssertTrue(verdicts.contains { $0.challenge == .vouched })
     }
 
     private static func number(_ name: String) -> UInt64? { getenv(name).flatMap { UInt64(String(cString: $0)) } }

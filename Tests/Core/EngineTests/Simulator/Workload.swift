@@ -28,6 +28,7 @@ private struct JobGenerator {
     private var phones: [FakePhone]
     private var phoneOfOtherPartition: FakePhone?
     private var revision: Int64 = 0
+    private var rules = Rules.one
     private var time = FakePhone.defaultTime
     private let partitions: Int32
     private let hasCertificates: Bool
@@ -59,9 +60,9 @@ private struct JobGenerator {
     }
 
     private mutating func addJob(of phone: inout FakePhone) {
-        time = time + .seconds(1)
+        time = time + .seconds(random.oneIn(20) ? 3600 : 1)
         let isNew = history.state(of: phone.keyID)?.firstCountedOffset == nil
-        switch isNew && random.oneIn(2) ? 0 : random.below(24) {
+        switch isNew && random.oneIn(2) ? 0 : random.below(28) {
         case 0, 1: addRegistration(of: &phone)
         case 2...4: addChallenge(for: &phone)
         case 5: add(phone.job(.inspect))
@@ -69,12 +70,38 @@ private struct JobGenerator {
         case 7: add(phone.assertion(spoiled: random.pick(AssertionDefect.allCases)))
         case 8, 9: add(phone.assertion(counter: UInt32(random.below(Int(phone.counter) + 4))))
         case 10...14 where hasCertificates: addReceipt(of: &phone)
-        default: add(phone.assertion(signing: random.oneIn(3) ? .challenge(addChallenge(for: &phone)) : nil))
+        case 15: add(phone.job(.revoke))
+        case 16: add(phone.job(.reinstate))
+        case 17, 18: addAssertionOfRules2(by: &phone)
+        default:
+            let signed: Job.SignedData? = random.oneIn(3) ? .challenge(addChallenge(for: &phone)) : nil
+            add(phone.assertion(signing: signed).with(["received_at": .time(time), "subject": subject()]))
         }
     }
 
+    /// Mostly the same one, or a key that has taken a subject would accept little more.
+    private mutating func subject() -> FakeJob.Value? { random.pick([nil, "bob", "ann", "ann", "ann", "ann"]) }
+
+    /// Rules 1 refuse each of these.
+    private mutating func addAssertionOfRules2(by phone: inout FakePhone) {
+        let challenge = addChallenge(for: &phone)
+        var job: FakeJob
+        switch random.below(3) {
+        case 0: job = phone.assertion(signing: .clientData([0] + challenge + [0], challenge: challenge))
+        case 1:
+            job = phone.assertion(signing: .clientDataHash(random.bytes(32), challenge: challenge))
+            job["challenge_checked"] = .json("true")
+        default:
+            job = phone.assertion(signing: .challenge(challenge))
+            job["received_at"] = .text(time.rfc3339.replacing("T", with: " "))
+        }
+        add(job.with(["subject": subject()]))
+    }
+
     private mutating func addRegistration(of phone: inout FakePhone) {
-        guard hasCertificates, !random.oneIn(4) else { return add(phone.importJob()) }
+        guard hasCertificates, !random.oneIn(4) else {
+            return add(phone.importJob().with(["last_used_at": random.oneIn(6) ? .time(time) : nil]))
+        }
         let spoil = random.oneIn(5) ? random.pick(AttestationDefect.allCases) : nil
         add(phone.attestation(signing: .challenge(addChallenge(for: &phone)), at: time, spoiled: spoil))
     }
@@ -101,17 +128,26 @@ private struct JobGenerator {
         case 6: add(FakeJob(.unsupported, id: "old").with(["app_id": .text(FakePhone.defaultAppID)]))
         case 7: history.append(random.oneIn(2) ? nil : random.bytes(9))
         case 8: if let job = phoneOfOtherPartition?.job(.revoke) { add(job) }
+        case 9 where rules == .two:
+            add(FakePolicy(revision: revision + 1, rules: .one, authority: nil).job(partitions: partitions))
         default: history.append(history.entries.suffix(3).randomElement(using: &random)?.job.value)
         }
     }
 
+    /// Some histories start under rules 2, some rise to them on the way, and some never do.
     private mutating func policy() -> FakeJob {
+        if random.oneIn(revision == 0 ? 3 : 2) { rules = .two }
         revision += 1
-        let settings = random.pick([
+        let ofRules1 = [
             "", #""counter_window": 4"#, #""challenges": "registered""#, #""counter_window": 1, "max_risk_metric": 5"#,
-        ])
+        ]
+        let ofRules2 = [
+            #""max_uses_per_hour": 1"#, #""max_uses_per_hour": 1, "report_only": ["rate_limited"]"#,
+            #""bind_subject": true"#, #""max_risk_metric": 5, "risk_metric_days": 1"#,
+        ]
+        let settings = random.pick(ofRules1 + (rules == .two ? ofRules2 : []))
         return FakePolicy(
-            revision: revision, authority: hasCertificates ? .shared : nil, settings: settings,
+            revision: revision, rules: rules, authority: hasCertificates ? .shared : nil, settings: settings,
             allowsImport: !random.oneIn(8)
         ).job(partitions: partitions)
     }
