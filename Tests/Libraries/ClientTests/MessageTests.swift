@@ -26,11 +26,15 @@ final class MessageTests: XCTestCase {
                 #"\#(key),"object":"AQ==","client_data_hash":"Aw==""#
             ),
             (
+                .assertion([1], keyID: keyID, over: .clientDataHash([3], checkedChallenge: [2])), .assertion,
+                #"\#(key),"object":"AQ==","challenge":"Ag==","client_data_hash":"Aw==","challenge_checked":true"#
+            ),
+            (
                 .challenge([2], keyID: keyID, expiresAt: 1_800_000_000.25), .challenge,
                 #"\#(key),"challenge":"Ag==","expires_at":"2027-01-15T08:00:00.250Z""#
             ),
             (.inspect(keyID: keyID), .inspect, key), (.revoke(keyID: keyID), .revoke, key),
-            (.erase(keyID: keyID), .erase, key),
+            (.erase(keyID: keyID), .erase, key), (.reinstate(keyID: keyID), .reinstate, key),
             (.unsupported(appID: "A.b", subject: "c"), .unsupported, #""app_id":"A.b","subject":"c""#),
         ]
         for (job, type, members) in jobs {
@@ -58,6 +62,9 @@ final class MessageTests: XCTestCase {
         var written = Verdict(partition: 3, offset: 1 << 40, time: .latest, envelope: envelope)
         (written.appID, written.subject, written.counter, written.riskMetric) = ("A.b", "zoë", .max, 9)
         (written.rejection, written.flags) = (Rejection(.badSignature, "No."), [.testRoot, .imported])
+        (written.usesThisHour, written.previousStatus) = (4, .unknown)
+        (written.registeredAt, written.riskMetricAt) = (Instant(milliseconds: 1500), Instant(milliseconds: 2000))
+        written.revokedAt = Instant(milliseconds: 3000)
         for outcome in Outcome.allCases {
             written.outcome = outcome
             XCTAssertEqual(AttestmillClient.Verdict(json: written.json)?.outcome.rawValue, outcome.rawValue)
@@ -65,7 +72,9 @@ final class MessageTests: XCTestCase {
         let read = try XCTUnwrap(AttestmillClient.Verdict(json: written.json))
         XCTAssertEqual([read.id, read.keyID, read.appID, read.subject], ["r-1", keyID, "A.b", "zoë"])
         XCTAssertEqual([read.reason, read.detail], ["bad_signature", "No."])
-        XCTAssertEqual([read.counter, read.riskMetric], [.max, 9])
+        XCTAssertEqual([read.counter, read.riskMetric, read.usesThisHour], [.max, 9, 4])
+        XCTAssertEqual([read.registeredAt, read.riskMetricAt, read.revokedAt], [1.5, 2, 3])
+        XCTAssertEqual(read.previousStatus, "unknown")
         XCTAssert((read.partition, read.offset, read.flags) == (3, 1 << 40, ["test_root", "imported"]))
         for length in written.json.indices { XCTAssertNil(AttestmillClient.Verdict(json: written.json[..<length])) }
     }

@@ -36,7 +36,7 @@ let benchCommand = Command(
 private func measure(_ plan: BenchPlan, on demoCluster: DemoCluster) throws -> BenchResult {
     let workload = try Workload(plan)
     return try LocalDeployment.run(
-        on: demoCluster, partitions: plan.partitions, policy: FakePolicy(authority: workload.authority),
+        on: demoCluster, partitions: plan.partitions, policy: FakePolicy(rules: .latest, authority: workload.authority),
         scratch: TemporaryDirectory(prefix: "attestmill-bench"), workerOptions: plan.workerOptions
     ) { deployment in
         try deployment.exchange(workload.registrations, expecting: .applied, as: "Registering")

@@ -26,7 +26,7 @@ let demoCommand = Command(
         let directory =
             try arguments.optionalText(trust).map(AuthorityDirectory.init(opening:))
             ?? AuthorityDirectory(creating: scratch.path + "/ca")
-        let policy = FakePolicy(authority: directory.authority)
+        let policy = FakePolicy(rules: .latest, authority: directory.authority)
         try LocalDeployment.run(on: .forDemo(), partitions: partitions, policy: policy, scratch: scratch) {
             deployment in
             if arguments.has(serve) {

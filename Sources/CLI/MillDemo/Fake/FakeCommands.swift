@@ -14,10 +14,10 @@ private let policyCommand = Command(
         policy, so never apply it where real requests are judged.
         """,
     example: "attestmill fake policy --ca test-ca > policy.json",
-    options: [FakeOption.authority, FakeOption.appID, FakeOption.environment]
+    options: [FakeOption.authority, FakeOption.appID, FakeOption.environment, FakeOption.rules]
 ) { arguments in
     var policy = FakePolicy(
-        authority: nil, appID: try arguments.text(FakeOption.appID),
+        rules: try arguments.rules, authority: nil, appID: try arguments.text(FakeOption.appID),
         settings: #""environments":["\#(try arguments.environment.rawValue)"]"#, allowsImport: false)
     do throws(DecodingFailure) {
         _ = try Policy(parsing: policy.json)
@@ -103,8 +103,11 @@ private func describeDefects(_ all: [(name: String, reason: Reason)]) -> String 
 
 /// Prints the job with a random `id`, since a phone's own IDs would be the same in every run.
 private func show(_ job: FakeJob, for arguments: Arguments) throws(FileError) -> ExitStatus {
-    let subject = arguments.optionalText(FakeOption.subject).map(FakeJob.Value.text)
-    return try show(job.with(["id": .text("fake-\(randomName())"), "subject": subject]).json)
+    var job = job
+    job["id"] = .text("fake-\(randomName())")
+    job["subject"] = arguments.optionalText(FakeOption.subject).map(FakeJob.Value.text)
+    job["challenge_checked"] = arguments.has(FakeOption.challengeChecked) ? .json("true") : nil
+    return try show(job.json)
 }
 
 private func show(_ json: Bytes) throws(FileError) -> ExitStatus {

@@ -22,6 +22,10 @@ enum FakeOption {
         "client-data-file", valueName: "FILE", help: "As --client-data, with every byte of this file")
     static let clientDataHash = Option.value(
         "client-data-hash", valueName: "BASE64", help: "Pass these bytes to App Attest as they are, with no hashing")
+    static let challengeChecked = Option.flag(
+        "challenge-checked", help: "Vouch that the challenge is in what --client-data-hash was made from")
+    static let rules = Option.value(
+        "rules", valueName: "N", help: "The version of the rules", default: String(Rules.latest.rawValue))
     static let counter = Option.value("counter", valueName: "N", help: "The counter; by default the phone's next")
     static let riskMetric = Option.value("risk-metric", valueName: "N", help: "The risk metric", default: "1")
     static let phones = Option.value("phones", valueName: "N", help: "How many new phones", default: "10")
@@ -29,7 +33,8 @@ enum FakeOption {
     static let spoil = Option.value("spoil", valueName: "NAME", help: "Spoil the job in one of the ways above")
 
     static let ofPhone = [authority, phone, appID]
-    static let ofProof = ofPhone + [challenge, clientData, clientDataFile, clientDataHash, subject, spoil]
+    static let ofProof =
+        ofPhone + [challenge, clientData, clientDataFile, clientDataHash, challengeChecked, subject, spoil]
 }
 
 extension Arguments {
@@ -39,6 +44,14 @@ extension Arguments {
 
     var environment: Environment {
         get throws { try value(FakeOption.environment, expected: "production or development", Environment.init) }
+    }
+
+    var rules: Rules {
+        get throws {
+            try value(FakeOption.rules, expected: "a number from 1 to \(Rules.latest.rawValue)") {
+                Int64($0).flatMap(Rules.init)
+            }
+        }
     }
 
     func phone(in directory: AuthorityDirectory) throws -> FakePhone {
@@ -53,6 +66,9 @@ extension Arguments {
             let given = [FakeOption.clientData, FakeOption.clientDataFile, FakeOption.clientDataHash].filter(has)
             guard given.count <= 1 else {
                 throw Failure(.usage, "give \(given[0].spelling) or \(given[1].spelling), and not both")
+            }
+            guard !has(FakeOption.challengeChecked) || challenge != nil && has(FakeOption.clientDataHash) else {
+                throw Failure(.usage, "--challenge-checked needs --challenge and --client-data-hash")
             }
             if let text = optionalText(FakeOption.clientData) {
                 return .clientData(Bytes(text.utf8), challenge: challenge)

@@ -67,6 +67,9 @@ extension AttestmillClient {
         /// Refuses a key from now on.
         public static func revoke(keyID: String) -> Job { Job(.revoke, keyID: keyID) }
 
+        /// Undoes a `revoke`. The key keeps all that it had, its counters too. Needs a policy with `"rules": 2`.
+        public static func reinstate(keyID: String) -> Job { Job(.reinstate, keyID: keyID) }
+
         /// Refuses a key from now on, and drops what is stored about it.
         public static func erase(keyID: String) -> Job { Job(.erase, keyID: keyID) }
 
@@ -100,6 +103,7 @@ extension JSONObjectWriter {
         add("challenge", base64: signed.challenge)
         add("client_data", base64: signed.clientData)
         add("client_data_hash", base64: signed.clientDataHash)
+        add("challenge_checked", signed.isChallengeChecked ? true : nil)
         add("subject", subject)
     }
 }

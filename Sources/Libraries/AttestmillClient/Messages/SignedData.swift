@@ -7,6 +7,7 @@ extension AttestmillClient {
         var challenge: Bytes?
         var clientData: Bytes?
         var clientDataHash: Bytes?
+        var isChallengeChecked = false
 
         /// The app passed the SHA-256 of the challenge as `clientDataHash`.
         public static func challenge(_ challenge: some Sequence<UInt8>) -> SignedData {
@@ -14,7 +15,8 @@ extension AttestmillClient {
         }
 
         /// The app passed the SHA-256 of `data`, such as a request's body. `data` must begin or end with the
-        /// challenge, or be a JSON object that has it as `challenge`, in base64, in hex or as text.
+        /// challenge, or be a JSON object that has it as `challenge`, in base64, in hex or as text. Under
+        /// `"rules": 2` it may have it anywhere.
         public static func clientData(_ data: some Sequence<UInt8>, challenge: some Sequence<UInt8>) -> SignedData {
             SignedData(challenge: Bytes(challenge), clientData: Bytes(data))
         }
@@ -28,6 +30,17 @@ extension AttestmillClient {
         /// backend: a hash that the app sends proves nothing.
         public static func clientDataHash(_ hash: some Sequence<UInt8>) -> SignedData {
             SignedData(clientDataHash: Bytes(hash))
+        }
+
+        /// The app passed this hash of a body that is too large or too private for Kafka. Needs a policy with
+        /// `"rules": 2`.
+        ///
+        /// The pool cannot see whether the body has the challenge, and takes the caller's word. So work the hash out in
+        /// the backend, and find the challenge in those same bytes first.
+        public static func clientDataHash(_ hash: some Sequence<UInt8>, checkedChallenge: some Sequence<UInt8>)
+            -> SignedData
+        {
+            SignedData(challenge: Bytes(checkedChallenge), clientDataHash: Bytes(hash), isChallengeChecked: true)
         }
     }
 }

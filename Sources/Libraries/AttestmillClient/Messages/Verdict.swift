@@ -38,6 +38,17 @@ extension AttestmillClient {
         public let counter: UInt32?
         /// How many keys the device has attested for this app in 30 days, once Apple has said.
         public let riskMetric: UInt32?
+        /// When Apple measured `riskMetric`, in seconds since 1970. Since rules 2.
+        public let riskMetricAt: Double?
+        /// The key's accepted assertions in this hour of UTC, with this one. Since rules 2.
+        public let usesThisHour: UInt32?
+        /// When the key was registered, in seconds since 1970. An accepted assertion has it since rules 2.
+        public let registeredAt: Double?
+        /// When an inspected key was revoked, in seconds since 1970. Since rules 2.
+        public let revokedAt: Double?
+        /// What the key was before a `revoke`, `erase` or `reinstate`: `unknown`, `registered`, `revoked` or `erased`.
+        /// Since rules 2.
+        public let previousStatus: String?
         /// The job's partition.
         public let partition: Int
         /// The job's offset. With the partition, it names the job for ever.
@@ -60,8 +71,19 @@ extension AttestmillClient {
             keyID = verdict["key_id"]
             appID = verdict["app_id"]
             subject = verdict["subject"]
-            counter = verdict.members["counter"]?.integer.flatMap(UInt32.init(exactly:))
-            riskMetric = verdict.members["risk_metric"]?.integer.flatMap(UInt32.init(exactly:))
+            previousStatus = verdict["previous_status"]
+
+            func count(_ name: String) -> UInt32? { verdict.members[name]?.integer.flatMap(UInt32.init(exactly:)) }
+            counter = count("counter")
+            riskMetric = count("risk_metric")
+            usesThisHour = count("uses_this_hour")
+
+            func time(_ name: String) -> Double? {
+                verdict[name].flatMap(Instant.init(rfc3339:)).map { Double($0.milliseconds) / 1000 }
+            }
+            riskMetricAt = time("risk_metric_at")
+            registeredAt = time("registered_at")
+            revokedAt = time("revoked_at")
         }
     }
 }

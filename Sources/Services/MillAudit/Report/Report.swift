@@ -137,7 +137,7 @@ package struct Report {
             let text: [Markup] =
                 index < Self.policyTextsShown ? lines.map { "\(String($0.map { $0 == "\t" ? " " : $0 }))\n" } : []
             return """
-                <details><summary><b>Revision \(policy.revision)</b> since \(since), in \
+                <details><summary><b>Revision \(policy.revision)</b> under rules \(policy.rules.rawValue) since \(since), in \
                 \(counted(entry.value.count, "partition")), for \(counted(policy.apps.count, "app"))\
                 \(policy.warnings.map { " <mark>\($0)</mark>" as Markup })</summary>
                 <p class="aside">\(policy.apps.joined(separator: ", "))<br>SHA-256 <code>\(entry.key.hex)</code></p>\

@@ -55,6 +55,7 @@ package struct KeyEvent: Sendable {
         after.add("subject", state?.registration?.subject?.string)
         after.add("counter", state?.registration?.replayWindow.highest)
         after.add("risk_metric", state?.registration?.riskMetric)
+        after.add("revoked_at", state?.revokedAt)
         after.add("unused_challenges", unusedChallenges)
         json.add("state", json: after.finish())
         return json.finish()
@@ -69,6 +70,7 @@ package struct KeyEvent: Sendable {
         let after = [
             status, state?.registration.map { "counter \($0.replayWindow.highest)" },
             state?.registration?.riskMetric.map { "risk \($0)" },
+            replayed?.usesThisHour.map { "\(counted($0, "use")) this hour" },
             unusedChallenges.map { counted($0, "unused challenge") },
         ]
         return [
@@ -78,14 +80,7 @@ package struct KeyEvent: Sendable {
         ]
     }
 
-    private var status: String {
-        switch state?.status {
-        case .unattested, nil: "unknown"
-        case .registered: "registered"
-        case .revoked: "revoked"
-        case .erased: "erased"
-        }
-    }
+    private var status: String { Verdict.KeyStatus(state?.status ?? .unattested).rawValue }
 
     private var unusedChallenges: Int64? {
         let count = state?.challenges.count { !$0.isUsed } ?? 0

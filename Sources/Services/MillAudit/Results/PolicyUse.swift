@@ -1,9 +1,11 @@
 import MillEncoding
+import MillMessages
 import MillRules
 
 /// A policy that was in force in one partition.
 struct PolicyUse {
     let revision: Int64
+    let rules: Rules
     let text: Bytes
     let apps: [String]
     let warnings: [String]
@@ -12,6 +14,7 @@ struct PolicyUse {
 
     init(_ policy: Policy, since: Instant?) {
         revision = policy.revision
+        rules = policy.rules
         text = policy.text
         apps = policy.apps.map(\.name)
         self.since = since

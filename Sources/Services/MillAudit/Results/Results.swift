@@ -126,7 +126,12 @@ package struct Results: Sendable {
             ("Starting at", audit.start.map { "\($0.origin), after \(counted(jobsBefore(in: $0), "job"))" }),
             ("Since", scope.since?.rfc3339), ("Until", scope.until?.rfc3339),
             ("Key", scope.key.map { Base64.encode($0.bytes) }),
-            ("What if", audit.whatIf.map { "policy revision \($0.revision) had always been in force" }),
+            (
+                "What if",
+                audit.whatIf.map {
+                    "policy revision \($0.revision) had always been in force, under rules \($0.rules.rawValue)"
+                }
+            ),
             ("Checked with", "\(parts.first?.cryptoPath ?? ""), in \(elapsed.spelled)"),
         ]
         return metadata.compactMap { name, value in value.map { (name, $0) } }

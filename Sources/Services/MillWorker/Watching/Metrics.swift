@@ -53,6 +53,13 @@ extension MetricsText {
                 "attestmill_app_verdicts_total", help: "Verdicts that name an app of the policy.",
                 ["app_id": labels[0], "outcome": labels[1], "reason": labels[2]], count)
         }
+        for flag in Flag.allCases {
+            for (labels, count) in sums(by: { kind in kind.flags.contains(flag) ? kind.appID.map { [$0] } : nil }) {
+                counter(
+                    "attestmill_app_flags_total", help: "Accepted proofs with a flag, such as a limit in report_only.",
+                    ["app_id": labels[0], "flag": flag.rawValue], count)
+            }
+        }
         histogram(
             "attestmill_verdict_latency_seconds", help: "From a job's Kafka timestamp until it is decided.",
             verdictCounts.latency)

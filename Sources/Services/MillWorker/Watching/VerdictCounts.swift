@@ -9,6 +9,7 @@ struct VerdictCounts: Sendable {
         var reason: Reason?
         /// Only ever an app that a policy has named: text from a job must not become a label.
         var appID: String?
+        var flags: FlagSet
     }
 
     /// A list, because a few kinds make up nearly all verdicts and comparing them is cheaper than hashing.
@@ -23,7 +24,7 @@ struct VerdictCounts: Sendable {
             1,
             of: Kind(
                 type: verdict.envelope.type, outcome: verdict.outcome, reason: reason,
-                appID: reason == .unknownApp ? nil : verdict.appID))
+                appID: reason == .unknownApp ? nil : verdict.appID, flags: verdict.flags))
         latency.observe(Double(max(0, milliseconds)) / 1000)
     }
 
