@@ -61,7 +61,9 @@ private struct JobGenerator {
 
     private mutating func addJob(of phone: inout FakePhone) {
         time = time + .seconds(random.oneIn(20) ? 3600 : 1)
-        let isNew = history.state(of: phone.keyID)?.firstCountedOffset == nil
+        let state = history.state(of: phone.keyID)
+        if state?.status == .revoked, random.oneIn(3) { return add(phone.job(.reinstate)) }
+        let isNew = state?.firstCountedOffset == nil
         switch isNew && random.oneIn(2) ? 0 : random.below(28) {
         case 0, 1: addRegistration(of: &phone)
         case 2...4: addChallenge(for: &phone)
@@ -80,7 +82,7 @@ private struct JobGenerator {
     }
 
     /// Mostly the same one, or a key that has taken a subject would accept little more.
-    private mutating func subject() -> FakeJob.Value? { random.pick([nil, "bob", "ann", "ann", "ann", "ann"]) }
+    private mutating func subject() -> FakeJob.Value? { random.pick([nil, "bob", "ann", "ann", "ann"]) }
 
     /// Rules 1 refuse each of these.
     private mutating func addAssertionOfRules2(by phone: inout FakePhone) {
@@ -107,6 +109,9 @@ private struct JobGenerator {
     }
 
     private mutating func addReceipt(of phone: inout FakePhone) {
+        guard !random.oneIn(4) else {
+            return add(phone.importJob().with(["receipt": .bytes(phone.receipt(riskMetric: nil, at: time))]))
+        }
         add(phone.receiptJob(riskMetric: UInt32(random.below(8)), at: time, spoiled: random.oneIn(6) ? .forged : nil))
     }
 
@@ -142,8 +147,10 @@ private struct JobGenerator {
             "", #""counter_window": 4"#, #""challenges": "registered""#, #""counter_window": 1, "max_risk_metric": 5"#,
         ]
         let ofRules2 = [
-            #""max_uses_per_hour": 1"#, #""max_uses_per_hour": 1, "report_only": ["rate_limited"]"#,
-            #""bind_subject": true"#, #""max_risk_metric": 5, "risk_metric_days": 1"#,
+            #""max_uses_per_hour": 1"#,
+            #""max_uses_per_hour": 1, "report_only": ["rate_limited"], "bind_subject": true"#,
+            #""counter_window": 4, "bind_subject": true"#,
+            #""max_risk_metric": 5, "risk_metric_days": 1, "bind_subject": true"#,
         ]
         let settings = random.pick(ofRules1 + (rules == .two ? ofRules2 : []))
         return FakePolicy(
