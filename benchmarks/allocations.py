@@ -26,7 +26,7 @@ def counted(workload: Workload, counter: Path) -> dict[str, int]:
     counts = counter.with_name("counts")
     counts.write_bytes(bytes(COUNTS.size))
     variables = {"LD_PRELOAD": str(counter), "ALLOCATION_COUNTS": str(counts)}
-    with namespace(BACKLOG_PARTITIONS, workload.policy, variables=variables) as mill:
+    with namespace(BACKLOG_PARTITIONS, workload.policy | {"rules": 2}, variables=variables) as mill:
         mill.queue(workload.imports)
         mill.queue(workload.jobs, workload.has_headers)
         worker = Worker(mill, "--threads", 1)

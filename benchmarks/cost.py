@@ -85,6 +85,9 @@ class Assertions:
         yield "assertion: wide", lambda room: line(self.job(more=shapes.members(room, shapes.text_key)))
         for name, shape in shapes.JSON_MEMBERS.items():
             yield f"client data: {name}", then(shape, self.with_json)
+        # Each place then has a chance to begin and end as the challenge's base64 does.
+        ends = base64.b64encode(CHALLENGE).rstrip(b"=")[::42]
+        yield "client data: near misses", lambda room: line(self.job(bytes(random.choices(ends, k=room))))
         for name, shape in shapes.BASE64_PADDING.items():
             yield f"challenge: {name}", then(shape, lambda text: line(self.job(b'{"challenge":"%b"}' % text)))
             yield f"object: {name}", then(as_text(shape), partial(self.with_text, "object"))

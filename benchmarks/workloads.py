@@ -90,7 +90,8 @@ def fake_jobs(authority: Path, phones: int, assertions_each: int) -> str:
 
 
 def attestations(authority: Path, keys: int) -> Workload:
-    policy = json.loads(attestmill("fake", "policy", "--ca", authority).stdout)
+    """Under rules 1, which the release that it is compared with knows too."""
+    policy = json.loads(attestmill("fake", "policy", "--ca", authority, "--rules", 1).stdout)
     return Workload(policy, [], [[record(job) for job in objects(fake_jobs(authority, keys, 0))]], "accepted")
 
 

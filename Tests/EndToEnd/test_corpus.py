@@ -1,8 +1,8 @@
-"""Every release gives the verdicts in Tests/Samples/rules-1, byte for byte but for the wording of `detail`.
+"""Every release gives the verdicts in Tests/Samples/rules-*, byte for byte but for the wording of `detail`.
 
 If a comparison fails, mend the program or give the change a new `rules` number. The samples never change.
 
-A folder with `policy.json` and `jobs.jsonl` is one run of `verify`. The folder `worker` has Kafka records, for what
+A folder with `policy.json` and `jobs.jsonl` is one run of `verify`. `rules-1/worker` has Kafka records, for what
 `verify` cannot show: a wrong partition, a missing policy, and jobs whose time is their record's.
 """
 
@@ -14,8 +14,9 @@ import pytest
 from conftest import Mill, attestmill, objects
 
 ROOT = Path(__file__).parents[2]
-CORPUS = ROOT / "Tests/Samples/rules-1"
-STORIES = sorted(path.parent.name for path in CORPUS.glob("*/jobs.jsonl"))
+CORPUS = ROOT / "Tests/Samples"
+STORIES = sorted(str(path.parent.relative_to(CORPUS)) for path in CORPUS.glob("rules-*/*/jobs.jsonl"))
+WORKER = "rules-1/worker"
 DETAIL = re.compile(r'"detail":"(?:[^"\\]|\\.)+"')
 
 each_crypto = pytest.mark.parametrize("crypto", ["auto", "openssl"])
@@ -29,7 +30,7 @@ def assert_frozen(found: list[str], story: str) -> None:
 
 
 def worker_verdicts(mill: Mill, crypto: str) -> list[str]:
-    records = objects((CORPUS / "worker/records.jsonl").read_text(encoding="utf-8"))
+    records = objects((CORPUS / WORKER / "records.jsonl").read_text(encoding="utf-8"))
     for record in records:
         if record["value"] is not None:
             # A lone surrogate stands for a byte that is not UTF-8. Spaces make a job as large as it is said to be.
@@ -61,11 +62,11 @@ def test_verify_gives_the_frozen_verdicts(story, crypto):
 @each_crypto
 @pytest.mark.usefixtures("mock_kafka")  # A real broker may delete records with such old timestamps.
 def test_a_worker_gives_the_frozen_verdicts(mill, crypto):
-    assert_frozen(worker_verdicts(mill, crypto), "worker")
+    assert_frozen(worker_verdicts(mill, crypto), WORKER)
 
 
 def test_the_corpus_has_every_type_outcome_reason_and_flag():
-    texts = [(CORPUS / story / "verdicts.jsonl").read_text(encoding="utf-8") for story in [*STORIES, "worker"]]
+    texts = [(CORPUS / story / "verdicts.jsonl").read_text(encoding="utf-8") for story in [*STORIES, WORKER]]
     verdicts = objects("".join(texts))
     members = json.loads((ROOT / "schemas/verdict.schema.json").read_text())["properties"]
     values = json.loads((ROOT / "schemas/values.schema.json").read_text())["definitions"]

@@ -26,13 +26,14 @@ TIME = "2026-10-12T06:20:14Z"
 # Every member is given each of these: all the kinds of JSON, and both sides of each limit.
 VALUES = [
     *(None, True, 1.5, {}, {"other": 1}, [], [None], [""], [4], [-1], ["production"], ["test_root"], ["app_store"]),
-    *(["bad_receipt"], ["imported"], ["bad_signature"], ["risk_too_high"]),
+    *(["bad_receipt"], ["imported"], ["bad_signature"], ["risk_too_high"], ["rate_limited"], False),
     *(-1, 0, 1, 2, 64, 65, 2**18, 2**18 + 1, 2**31 - 1, 2**31, 2**32 - 1, 2**32, 2**53 - 1, 2**53),
     *(1577836799999, 1577836800000, 253402300799999, 253402300800000),
     *("", "A", "AQ==", "-_8", "AQ\r\nID", "A=QI", "AQ===", "no base64", "development", "Production", "optional"),
     *(key_id(1).rstrip("="), key_id(1) + "\n", "A" * 42, "A" * 44, "A" * 64, "." * 64, "." * 65),
     *("." * 128, "." * 129, "a." + "b" * 254, "a." + "b" * 255, "a.b", "a.", ".b", "a.*", "a. b", "1.20.3", "1..2"),
     *(TIME, "2026-10-12t06:20:60.123456+05:30", TIME[:-1], TIME.replace("T", " "), TIME.replace("2026", "2019")),
+    *(TIME[:-1] + offset for offset in ("+01", "-0130", "+1", "+013", "+01:", "+0160")),
 ]
 
 
@@ -76,9 +77,11 @@ def test_each_file_is_a_schema(name):
 
 
 def test_the_schema_and_the_program_refuse_the_same_jobs(tmp_path):
-    policy, phone = {"revision": 1, "apps": []}, Phone()
+    policy, phone = {"revision": 1, "rules": 2, "apps": []}, Phone()
     valid = [
-        *(job(kind, 1) for kind in ("inspect", "revoke", "erase")),
+        *(job(kind, 1) for kind in ("inspect", "revoke", "erase", "reinstate")),
+        job("attestation", 1)
+        | {"object": "AQ==", "challenge": "AQ==", "client_data_hash": "AQ==", "challenge_checked": True},
         job("attestation", 1) | {"object": "AQ==", "client_data": "AQ=="},
         phone.assertion(1),
         phone.imported(),
@@ -108,9 +111,11 @@ def test_the_schema_and_the_program_refuse_the_same_jobs(tmp_path):
         validate_written("verdict", verdict)
 
 
-def test_the_schema_and_the_program_refuse_the_same_policies(tmp_path):
-    app, rooted = {"app_id": APP_ID}, fake("policy", "--ca", tmp_path / "ca")
-    valid, app_names = {"revision": 1, "apps": [app]}, FILES["policy.schema.json"]["definitions"]["app"]["properties"]
+@pytest.mark.parametrize("rules", [1, 2])
+def test_the_schema_and_the_program_refuse_the_same_policies(tmp_path, rules):
+    app, rooted = {"app_id": APP_ID}, fake("policy", "--ca", tmp_path / "ca", "--rules", rules)
+    valid = {"revision": 1, "rules": rules, "apps": [app]}
+    app_names = FILES["policy.schema.json"]["definitions"]["app"]["properties"]
     public = serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
     pems = [[Phone().key.public_key().public_bytes(*public).decode()], rooted["test_roots"]["receipt"], [""], None, 1]
     changed = [
@@ -124,7 +129,7 @@ def test_the_schema_and_the_program_refuse_the_same_policies(tmp_path):
     taken = [verdict["outcome"] == "applied" for verdict in verify(tmp_path, valid, jobs)]
 
     # Each of these would bear on the policies after it, so they get a run each.
-    numbers = [None, "1", 0, 1, 2, 2**53 - 1, 2**53]
+    numbers = [None, "1", 0, 1, 2, 3, 2**53 - 1, 2**53]
     for policy in [*changes(valid, ["revision", "rules"], numbers), *changes(valid, ["admin_keys"], pems)]:
         (tmp_path / "policy.json").write_text(json.dumps(policy))
         policies.append(policy)
@@ -140,7 +145,7 @@ def test_every_kind_of_verdict_fits(tmp_path):
     about = {"id": "-", "key_id": enrolment["key_id"], "context": {"any": [None]}}
     jobs = [
         *(enrolment, enrolment, fake("receipt", env=env), fake("assertion", "--subject", "a", env=env)),
-        *(about | {"type": kind} for kind in ("inspect", "revoke", "inspect", "erase", "inspect")),
+        *(about | {"type": kind} for kind in ("inspect", "revoke", "inspect", "reinstate", "erase", "inspect")),
         fake("attestation", "--phone", "b", "--spoil", "bad-receipt", env=env),
         *(phone.imported(), phone.assertion(5), phone.assertion(3), phone.assertion(3)),
         {"type": "unsupported", "id": "-", "app_id": APP_ID, "bundle_version": "7", "os_version": "13"},
