@@ -9,6 +9,7 @@ struct VerdictCounts: Sendable {
         var reason: Reason?
         /// Only ever an app that a policy has named: text from a job must not become a label.
         var appID: String?
+        var flags: FlagSet
     }
 
     /// A list, because a few kinds make up nearly all verdicts and comparing them is cheaper than hashing.
@@ -20,15 +21,19 @@ struct VerdictCounts: Sendable {
     mutating func count(_ verdict: Verdict, afterMilliseconds milliseconds: Int64) {
         let kind = Kind(
             type: verdict.envelope.type, outcome: verdict.outcome, reason: verdict.rejection?.reason,
-            appID: verdict.appID)
+            appID: verdict.appID, flags: verdict.flags)
         count(kind, afterMilliseconds: milliseconds)
     }
 
     /// For one that a standby has held.
     mutating func count(_ verdict: WrittenVerdict, afterMilliseconds milliseconds: Int64) {
+        var flags = FlagSet()
+        for name in verdict.members["flags"]?.elements ?? [] {
+            if let flag = name.string.flatMap(Flag.init) { flags.insert(flag) }
+        }
         let kind = Kind(
             type: verdict["type"].flatMap(JobType.init), outcome: verdict.outcome,
-            reason: verdict["reason"].flatMap(Reason.init), appID: verdict["app_id"])
+            reason: verdict["reason"].flatMap(Reason.init), appID: verdict["app_id"], flags: flags)
         count(kind, afterMilliseconds: milliseconds)
     }
 
