@@ -83,13 +83,14 @@ let adapters = folder(
 /// Seeded random numbers, a test CA and simulated phones.
 let testing = folder("Sources/Testing", [module("MillFixtures", ["MillMessages", "AppAttest"])])
 
-/// The worker, the audit and the gateway. None of them parses arguments.
+/// The worker, the audit, the gateway and the HTTP front. None of them parses arguments.
 let services = folder(
     "Sources/Services",
     [
         module("MillWorker", ["MillNamespace", "MillStorage", "MillHTTP"]),
         module("MillAudit", ["MillNamespace", "MillStorage", "CMillZstd"]),
         module("MillGateway", ["MillNamespace", "AppAttest", "MillLMDB", "MillHTTP"]),
+        module("MillFront", ["MillNamespace", "AttestmillClient", "MillCrypto", "MillHTTP"]),
     ])
 
 /// Argument parsing, the commands, and the program.
@@ -100,16 +101,16 @@ let commandLine = folder(
         module("MillAdmin", ["MillCommand", "MillEngine"]),
         module("MillOffline", ["MillCommand", "MillEngine"]),
         module("MillKeys", ["MillCommand", "MillStorage"]),
-        module("MillDemo", ["MillCommand", "MillFixtures"]),
+        module("MillDemo", ["MillCommand", "MillFixtures", "MillHTTP"]),
         program(
             "attestmill",
-            ["MillWorker", "MillAudit", "MillGateway", "MillAdmin", "MillOffline", "MillKeys", "MillDemo"]),
+            ["MillWorker", "MillAudit", "MillGateway", "MillFront", "MillAdmin", "MillOffline", "MillKeys", "MillDemo"]),
     ])
 
 /// Benchmarks, fuzz targets and an example, which are not installed.
 let tools: [Target] = [
     program("mill-benchmarks", ["MillCommand", "MillAudit", "MillWorker", "MillFixtures"], path: "benchmarks/Driver"),
-    module("MillFuzz", ["MillKeys", "MillAudit", "MillOffline", "MillFixtures"], path: "fuzz/Targets"),
+    module("MillFuzz", ["MillKeys", "MillAudit", "MillFront", "MillOffline", "MillFixtures"], path: "fuzz/Targets"),
     // Without package access, so that it can use only what a dependent can.
     .executableTarget(
         name: "example-backend", dependencies: ["AttestmillClient"], path: "examples/swift", packageAccess: false,
@@ -129,7 +130,12 @@ let testTargets = [
     folder(
         "Tests/Platform", [tests("SystemTests", ["MillHTTP"]), tests("WrapperTests", ["MillNamespace", "MillLMDB"])]),
     folder("Tests/Adapters", [tests("StorageTests", ["MillStorage"])]),
-    folder("Tests/Services", [tests("AuditTests", ["MillAudit"]), tests("GatewayTests", ["MillGateway"])]),
+    folder(
+        "Tests/Services",
+        [
+            tests("AuditTests", ["MillAudit"]), tests("GatewayTests", ["MillGateway"]),
+            tests("FrontTests", ["MillFront"]),
+        ]),
     folder(
         "Tests/CLI",
         [

@@ -37,6 +37,9 @@ package struct Connection: Sendable {
         return settings.values.last { canonical($0.name) == canonical(name) }?.value
     }
 
+    /// For a log: librdkafka's messages can repeat a setting.
+    package func withoutSecrets(_ text: String) -> String { secrets.removed(from: text.withoutTiming) }
+
     /// `overrides` beat the user's settings too.
     package func producer(
         defaults: [ClientSettings.Value] = [], overrides: [ClientSettings.Value] = []

@@ -17,6 +17,10 @@ extension Option {
     package static let http = Option.value(
         "http", valueName: "HOST:PORT", help: "Serve /livez, /readyz and /metrics here; :PORT means every interface")
 
+    package static let trustContentDigest = Option.flag(
+        "trust-content-digest",
+        help: "Take the body's digest from Content-Digest, for nginx; the backend must then compare Attest-Digest")
+
     package static let verdictTimeout = Option.value(
         "timeout", valueName: "DURATION", help: "With --wait, give up after this long without a verdict")
 }

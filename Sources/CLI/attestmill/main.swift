@@ -5,7 +5,8 @@ import MillKeys
 import MillOffline
 
 let groups = [
-    workerCommands, adminCommands, offlineCommands, keysCommands, auditCommands, gatewayCommands, demoCommands,
+    workerCommands, frontCommands, adminCommands, offlineCommands, keysCommands, auditCommands, gatewayCommands,
+    demoCommands,
 ]
 
 Program(

@@ -67,6 +67,6 @@ public final class AttestmillClient: Sendable {
             throw AttestmillError(
                 .jobTooLarge, "The job has \(job.json.count) bytes, and the limit is \(Limits.jobBytesMax).")
         }
-        calls.post(RequestDispatcher.Call(job, timeout: timeout, awaiting: goal))
+        calls.post(RequestDispatcher.Call(job: job, timeout: timeout, goal: goal))
     }
 }

@@ -5,7 +5,10 @@ import MillMessages
 import MillNamespace
 import MillSystem
 
-private let serve = Option.flag("serve", help: "Keep the broker and the worker running, for a backend of your own")
+private let serve = Option.flag("serve", help: "Keep a broker, a worker and the HTTP front running, for your backend")
+private let listen = Option.value(
+    "listen", valueName: "HOST:PORT", help: "With --serve, the front's address; by default a free port of loopback"
+).withoutVariable
 /// Not `--ca`, whose variable may still name the directory of a demo that has ended.
 private let trust = Option.value(
     "trust", valueName: "DIR", help: "The test CA that 'fake policy' made there; by default a new one")
@@ -19,7 +22,7 @@ let demoCommand = Command(
         dishonest phones, kills the worker so that a standby takes over, and audits the result. It needs no Kafka and \
         no network, and leaves nothing behind. The exit status is 1 if a verdict is not the expected one.
         """,
-    example: "attestmill demo\nattestmill demo --serve", options: [serve, trust]
+    example: "attestmill demo\nattestmill demo --serve", options: [serve, listen, .trustContentDigest, trust]
 ) { arguments in
     try interruptibly {
         let scratch = try TemporaryDirectory(prefix: "attestmill-demo")
@@ -31,7 +34,10 @@ let demoCommand = Command(
             on: .forDemo(), partitions: partitions, policy: policy, scratch: scratch, hasStandby: !arguments.has(serve)
         ) { deployment in
             if arguments.has(serve) {
-                try deployment.serve(trusting: directory)
+                let front = try DemoFront(
+                    beside: deployment, address: arguments.optionalText(listen),
+                    trustsContentDigest: arguments.has(.trustContentDigest))
+                try deployment.serve(trusting: directory, through: front)
             } else {
                 try deployment.perform(under: directory.authority)
             }

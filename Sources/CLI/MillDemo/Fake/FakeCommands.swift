@@ -5,7 +5,8 @@ import MillMessages
 import MillRules
 import MillSystem
 
-let fakeCommands = [policyCommand, attestationCommand, assertionCommand, receiptCommand, jobsCommand]
+let fakeCommands =
+    [policyCommand, attestationCommand, assertionCommand, receiptCommand, jobsCommand] + fakeHTTPCommands
 
 private let policyCommand = Command(
     name: "fake policy", summary: "Make a test CA, and print a policy that trusts it",

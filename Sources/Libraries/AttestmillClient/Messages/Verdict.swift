@@ -58,10 +58,20 @@ extension AttestmillClient {
 
         /// Nil unless `json` is a verdict.
         public init?(json: some Sequence<UInt8>) {
-            guard let verdict = WrittenVerdict(Bytes(json)), let outcome = Outcome(rawValue: verdict.outcome.rawValue)
-            else { return nil }
-            self.json = verdict.json
-            self.outcome = outcome
+            guard let verdict = WrittenVerdict(Bytes(json)) else { return nil }
+            self.init(verdict)
+        }
+
+        init(_ verdict: WrittenVerdict) {
+            json = verdict.json
+            outcome =
+                switch verdict.outcome {
+                case .accepted: .accepted
+                case .applied: .applied
+                case .unverified: .unverified
+                case .rejected: .rejected
+                case .invalid: .invalid
+                }
             partition = Int(verdict.partition)
             offset = verdict.offset
             reason = verdict["reason"]

@@ -3,16 +3,28 @@ import MillKafka
 import MillMessages
 
 /// Follows one partition of a reply topic, from where it ended when the client connected.
-final class ReplyReader {
+package final class ReplyReader {
     /// Bounds how long new calls wait while other clients' replies are passed over.
     private static let batchMax = 1024
 
     let address: ReplyAddress
     private let consumer: Consumer
     /// Cleared by the next record or end of partition.
-    private var lastError: KafkaError?
+    package private(set) var lastError: KafkaError?
+    /// Whether a fetch has succeeded.
+    package private(set) var hasRead = false
 
-    init(_ consumer: Consumer, _ configuration: AttestmillClient.Configuration, _ lookup: MetadataLookup)
+    package init(_ consumer: Consumer, topic: String, partition: Int32, from end: Int64) throws(AttestmillError) {
+        self.consumer = consumer
+        address = ReplyAddress(topic: topic, partition: partition)
+        do {
+            try consumer.start(topic, partition, at: .offset(end))
+        } catch {
+            throw AttestmillError(failingTo: "read \(topic)", error)
+        }
+    }
+
+    convenience init(_ consumer: Consumer, _ configuration: AttestmillClient.Configuration, _ lookup: MetadataLookup)
         throws(AttestmillError)
     {
         let prefix = try configuration.checkedNamespace().replyPrefix
@@ -26,14 +38,8 @@ final class ReplyReader {
         guard let partition = Int32(exactly: wanted), (0..<count).contains(partition) else {
             throw AttestmillError(.configuration, "\(topic) has partitions 0 to \(count - 1), and no \(wanted).")
         }
-        self.consumer = consumer
-        address = ReplyAddress(topic: topic, partition: partition)
         let end = try lookup.offsets(of: topic, partitions: partition..<partition + 1)[0].upperBound
-        do {
-            try consumer.start(topic, partition, at: .offset(end))
-        } catch {
-            throw AttestmillError(failingTo: "read \(topic)", error)
-        }
+        try self.init(consumer, topic: topic, partition: partition, from: end)
     }
 
     /// True if more may be waiting.
@@ -42,12 +48,12 @@ final class ReplyReader {
         for event in events {
             switch event {
             case .record(let record):
-                lastError = nil
+                (lastError, hasRead) = (nil, true)
                 receive(record)
             // An old reply does no harm, since no call waits for it.
             case .outOfRange(let topic, let partition): try? consumer.start(topic, partition, at: .beginning)
             case .error(let error): lastError = error
-            case .end: lastError = nil
+            case .end: (lastError, hasRead) = (nil, true)
             }
         }
         return events.count == Self.batchMax
