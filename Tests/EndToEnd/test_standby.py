@@ -18,7 +18,7 @@ def test_a_standby_is_silent_until_the_owner_dies_and_again_when_one_is_back(mil
     def shown():
         return [
             (row.get("standby_answering"), row.get("standby_takeovers"))
-            for row in objects(mill.run("status", "--json", "--broker-timeout", "1s").stdout)
+            for row in objects(mill.run("status", "--json").stdout)
         ]
 
     with honest_traffic(mill):

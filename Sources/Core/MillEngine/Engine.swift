@@ -174,8 +174,10 @@ package final class Engine {
         self.hasBacklog = hasBacklog
         let budget = MemoryBudget(of: settings.tuning, among: owned)
         var madeProgress = false
-        for standby in owned.lazy.compactMap(\.serving?.standby) {
-            madeProgress = standby.advance(to: now, isOutOfMemory: budget.isExhausted) || madeProgress
+        for partition in owned {
+            guard let standby = partition.serving?.standby else { continue }
+            madeProgress =
+                standby.advance(to: now, mustMakeRoom: budget.exhaustedBy == partition.number) || madeProgress
         }
         // Verdicts may use `unacknowledgedMax` in-flight writes, and checkpoints as many again, so that verdicts cannot
         // starve checkpoints on a slow broker. Earlier partitions get that quota first, so a few checkpoints finish

@@ -25,6 +25,8 @@ package protocol PartitionIO: AnyObject {
     func write(_ receipt: Decision.ReceiptChange, _ deliveryTag: DeliveryTag)
     /// With no value, a tombstone.
     func write(_ key: StateKey, _ value: ByteSlice?, to partition: Int32, _ deliveryTag: DeliveryTag)
+    /// Sends only its copy for a reply topic, if the job asks for one. Like any reply, that is not acknowledged.
+    func replyAgain(_ verdict: HeldVerdict)
 }
 
 /// Identifies what an acknowledgement is for. It is one machine word, so that the Kafka client can carry it.

@@ -1,6 +1,9 @@
 /// The sizes that bound memory and keep any one step short. None of them changes a verdict.
 package struct Tuning: Sendable {
-    /// Keys in memory, over all of an engine's partitions, at which checkpoints come early. Each takes about 700 bytes.
+    /// About what a key takes in memory.
+    static let dirtyKeyBytes = 700
+
+    /// Keys in memory, over all of an engine's partitions, at which checkpoints come early.
     package var dirtyKeysMax = 64_000
     /// The same for one partition. It keeps the usual checkpoint's sort and commit short.
     package var partitionDirtyKeysMax = 25_000

@@ -83,6 +83,17 @@ package final class Consumer: KafkaClient, @unchecked Sendable {
         return count == limit || batch.byteCount >= bytesMax
     }
 
+    /// The partition's end as of its last fetch, if every record before that has been handed over. An `end` event
+    /// takes an empty fetch, which a busy partition may never have.
+    package func reachedEnd(of topic: String, _ partition: Int32) -> Int64? {
+        var (low, high): (Int64, Int64) = (0, 0)
+        guard
+            rd_kafka_get_watermark_offsets(handle.pointer, topic, partition, &low, &high) == RD_KAFKA_RESP_ERR_NO_ERROR,
+            fetchers.first(where: { $0.topic.name == topic })?.position(of: partition) == .offset(high)
+        else { return nil }
+        return high
+    }
+
     /// Signals an eventfd when events come to an empty queue, so do not sleep after a `poll` that reached its limit.
     /// The descriptor must stay open for as long as this consumer lives.
     package func wake(_ descriptor: Int32) { queue.wake(descriptor) }

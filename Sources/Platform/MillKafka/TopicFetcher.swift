@@ -95,6 +95,8 @@ final class TopicFetcher {
         }
     }
 
+    func position(of partition: Int32) -> Consumer.Position? { cursor(partition)?.next }
+
     private func cursor(_ partition: Int32) -> Cursor? {
         cursors.indices.contains(Int(partition)) ? cursors[Int(partition)] : nil
     }

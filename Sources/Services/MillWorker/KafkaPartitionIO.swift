@@ -54,8 +54,8 @@ final class KafkaPartitionIO: PartitionIO {
         verdicts?.wake(wakeup.descriptor)
     }
 
-    /// A standby reads state and verdicts all the time, and few large fetches cost less than many small ones. It takes
-    /// two to learn that the verdicts have ended, which leaves half of the takeover time to spare.
+    /// A standby reads state and verdicts all the time, and few large fetches cost less than many small ones. A
+    /// verdict that is in time must still be read well within the takeover time.
     private static func batchedFetches(takeoverTime: Duration) -> [ClientSettings.Value] {
         let wait = min(takeoverTime / 4, .milliseconds(100))
         return [("fetch.min.bytes", "65536"), ("fetch.wait.max.ms", "\(max(1, Int(wait.inSeconds * 1000)))")]
@@ -95,6 +95,8 @@ final class KafkaPartitionIO: PartitionIO {
         verdictCounts.count(written, afterMilliseconds: milliseconds(since: verdict.record))
     }
 
+    func replyAgain(_ verdict: HeldVerdict) { writer.addReply(verdict) }
+
     private func milliseconds(since job: RecordBatch.Record) -> Int64 {
         now.milliseconds - Instant(milliseconds: job.timestamp).milliseconds
     }
@@ -133,6 +135,7 @@ final class KafkaPartitionIO: PartitionIO {
         // End-of-partition events are delivered after the records. That is safe: each still holds for the records
         // fetched before it.
         for event in others { try deliver(event, of: .jobs, to: engine) }
+        if verdicts != nil { try deliverEnds(of: .jobs, in: Set(fetchedJobs.map(\.partition)), to: engine) }
         return hasMore
     }
 
@@ -140,7 +143,19 @@ final class KafkaPartitionIO: PartitionIO {
     func deliver(_ stream: Stream, to engine: Engine) throws(StoreFault) -> Bool {
         let events = consumer(of: stream)?.poll(limit: Self.recordsPerPoll) ?? []
         for event in events { try deliver(event, of: stream, to: engine) }
+        if stream == .verdicts {
+            let read = events.compactMap { if case .record(let record) = $0 { record.partition } else { nil } }
+            try deliverEnds(of: stream, in: Set(read), to: engine)
+        }
         return events.count == Self.recordsPerPoll
+    }
+
+    /// A standby must know when it is level with a topic, even one that never pauses.
+    private func deliverEnds(of stream: Stream, in partitions: Set<Int32>, to engine: Engine) throws(StoreFault) {
+        for partition in partitions {
+            guard let end = consumer(of: stream)?.reachedEnd(of: topic(of: stream), partition) else { continue }
+            try engine.reachEnd(of: stream, partition, at: end)
+        }
     }
 
     func deliverAcknowledgements(to engine: Engine) throws {

@@ -9,8 +9,9 @@ import MillSystem
 struct SuccessorMonitor: Sendable {
     private static let interval = Duration.milliseconds(250)
     private static let requestTimeout = Duration.seconds(3)
-    /// Workers commit each second, so a commit is held against where this worker was that many intervals ago.
-    private static let commitAgeIntervals = 6
+    /// A commit is held against where this worker was when that may have been made: a commit interval ago, and a
+    /// little more for the status that it came from.
+    private static let commitAgeIntervals = Int(Worker.commitInterval / interval) + 2
     /// For the successor to make up what such a commit leaves open.
     private static let lastStretch = Duration.milliseconds(500)
 
@@ -37,12 +38,17 @@ struct SuccessorMonitor: Sendable {
         }
     }
 
+    /// One with no metadata is from release 0.1.0.
+    private func isSuccessors(_ commit: Commit) -> Bool {
+        CommitMetadata(commit.metadata).map { $0.process != process && $0.isUnderWay } ?? true
+    }
+
     private func endDraining(ofThosePast targets: [Int32: Int64]) {
         do {
             let commits = try admin.commits(
                 group: group, topic: topic, partitions: targets.keys, timeout: Self.requestTimeout)
-            for (partition, commit) in commits where CommitMetadata(commit.metadata)?.process != process {
-                guard commit.offset >= targets[partition] ?? .max else { continue }
+            for (partition, commit) in commits where isSuccessors(commit) && commit.offset >= targets[partition] ?? .max
+            {
                 workerStatus.change(partition) { owned in
                     guard let left = owned.drainDeadline?.remaining, left > Self.lastStretch else { return }
                     owned.drainDeadline = Deadline(after: Self.lastStretch)

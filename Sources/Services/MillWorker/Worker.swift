@@ -34,7 +34,7 @@ package final class Worker {
 
     /// Longer than it takes to join again after the group's coordinator has failed.
     private static let evictedServiceTimeMax = Duration.seconds(60)
-    private static let commitInterval = Duration.seconds(1)
+    static let commitInterval = Duration.seconds(1)
     private static let cleanupInterval = Duration.seconds(600)
     /// The main thread's longest sleep.
     private static let tick = Duration.milliseconds(250)
@@ -164,7 +164,7 @@ package final class Worker {
     /// another worker may have got much further with them meanwhile.
     private func abandonLostPartitions() {
         guard evictedServiceDeadline.take() != nil, case let lost = threads.partitions, !lost.isEmpty else { return }
-        threads.take(lost, withCheckpoint: false)
+        threads.release(lost, withCheckpoint: false)
         Logger.standard.info("lost partitions", ["partitions": Self.list(lost)])
     }
 
@@ -176,7 +176,7 @@ package final class Worker {
         guard state.threadReports.values.contains(where: \.isOverloaded),
             state.partitions.values.allSatisfy({ $0.drainDeadline == nil })
         else { return }
-        threads.take(surplus, withCheckpoint: true)
+        threads.release(surplus, withCheckpoint: true)
         threads.assign(surplus)
         Logger.standard.info("moved partitions to other threads", ["partitions": Self.list(surplus)])
     }
@@ -186,9 +186,10 @@ package final class Worker {
         let partitions = workerStatus.snapshot.partitions
         var changed: [Int32: Commit] = [:]
         for (partition, offset) in workerStatus.acknowledgedOffsets where member.assignment.contains(partition) {
-            var metadata = CommitMetadata(process: process)
+            let status = partitions[partition]?.status
+            var metadata = CommitMetadata(process: process, isUnderWay: status?.isUnderWay == true)
             if workerStatus.build.isStandby {
-                metadata.isAnswering = partitions[partition]?.status?.standby == .answering
+                metadata.isAnswering = status?.standby == .answering
                 metadata.takeovers = partitions[partition]?.takeovers
             }
             let commit = Commit(offset: offset, metadata: metadata.text)
@@ -218,13 +219,13 @@ package final class Worker {
 
     private func handOver(_ partitions: [Int32]) {
         guard !partitions.isEmpty else { return }
-        threads.take(partitions, withCheckpoint: true)
+        threads.release(partitions, withCheckpoint: true)
         Logger.standard.info("handed partitions over", ["partitions": Self.list(partitions)])
     }
 
     private func stop(as member: GroupMember) {
+        StopSignal.install()  // So that a second Ctrl-C ends the draining, and not the process.
         if expectsSuccessors(as: member) {
-            StopSignal.install()  // So that a second Ctrl-C ends the draining, and not the process.
             drain(threads.partitions)
         } else {
             handOver(threads.partitions)

@@ -57,7 +57,7 @@ final class WorkerThreads {
     }
 
     /// Returns when their stores are closed, which they must be before a partition can go to another thread.
-    func take(_ partitions: [Int32], withCheckpoint: Bool) {
+    func release(_ partitions: [Int32], withCheckpoint: Bool) {
         let held = partitions.compactMap { partition in assignment.remove(partition).map { (partition, mailboxes[$0]) }
         }
         if withCheckpoint {

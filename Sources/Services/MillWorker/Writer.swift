@@ -34,18 +34,18 @@ final class Writer {
 
     func add(_ verdict: Verdict, answering job: RecordBatch.Record, tag: UInt64) {
         verdicts.append(answerTo: job, tag: tag, atMost: verdict.jsonBytesMax) { verdict.write(with: &$0) }
-        addReply(to: job)
+        if job.headerCount > 0 { replies.add(verdicts[verdicts.count - 1], to: job, under: replyPrefix) }
     }
 
     func add(_ verdict: HeldVerdict, tag: UInt64) {
-        let json = verdict.json
-        verdicts.append(answerTo: verdict.record, tag: tag, atMost: json.count) { $0.put(json.span.bytes) }
-        addReply(to: verdict.record)
+        verdicts.append(verdict, tag: tag)
+        addReply(verdict)
     }
 
-    /// Copies the last verdict, if the job asks for that.
-    private func addReply(to job: RecordBatch.Record) {
-        if job.headerCount > 0 { replies.add(verdicts[verdicts.count - 1], to: job, under: replyPrefix) }
+    func addReply(_ verdict: HeldVerdict) {
+        var answer = RecordBatch()
+        answer.append(verdict, tag: 0)
+        replies.add(answer[0], to: verdict.record, under: replyPrefix)
     }
 
     func addReceipt(key: Bytes, value: Bytes?, to partition: Int32, tag: UInt64) {
@@ -68,5 +68,12 @@ final class Writer {
     private func send(_ batch: inout RecordBatch, to topic: Topic) {
         for index in batch.indices { producer.send(batch[index], to: topic) }
         batch.removeAll()
+    }
+}
+
+extension RecordBatch {
+    fileprivate mutating func append(_ verdict: HeldVerdict, tag: UInt64) {
+        let json = verdict.json
+        append(answerTo: verdict.record, tag: tag, atMost: json.count) { $0.put(json.span.bytes) }
     }
 }

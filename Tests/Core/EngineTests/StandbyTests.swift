@@ -163,7 +163,39 @@ final class StandbyTests: PoolTestCase {
         try checker.check(settledWorker().stores[0], reaches: 6)
     }
 
-    func testAtItsCapItTakesNoJobsUntilACheckpointMakesRoom() throws {
+    func testATakeoverRepeatsTheRepliesThatTheOwnerMayNotHaveSent() throws {
+        let standby = try newStandby()
+        for pause in [300, 100, 0] {
+            history.append(phone.assertion().json)
+            var job = history.entries[history.entries.count - 1].job
+            job.headers = ReplyAddress(topic: "attestmill.replies").headers
+            broker[0].jobs.append(job)
+            try owner.run()
+            try wait(standby, milliseconds: pause)
+        }
+        send(phone.assertion())
+        try wait(standby, milliseconds: 200)
+        XCTAssertEqual(standby.io.repliesAgain, [4, 5])
+    }
+
+    func testAtItsCapItGoesOnFromTheOwnersNextCheckpoint() throws {
+        let standby = try standbyAtItsCap()
+        try owner.settle()
+        try standby.run()
+        XCTAssertTrue(standby.engine.wantsJobs)
+        XCTAssertEqual(standby.status()?.acknowledgedOffset, 7)
+        XCTAssertEqual(standby.io.writeCount, 0)
+    }
+
+    func testAtItsCapItMakesRoomItselfIfTheOwnerDies() throws {
+        let standby = try standbyAtItsCap()
+        send(phone.assertion())
+        try wait(standby, milliseconds: 400)
+        try standby.settle()
+        assertAllAnswered()
+    }
+
+    private func standbyAtItsCap() throws -> Worker {
         let standby = try newStandby { $0.dirtyKeysMax = 1 }
         var phones = (10..<14).map { FakePhone(seed: $0) }
         for index in phones.indices {
@@ -174,12 +206,7 @@ final class StandbyTests: PoolTestCase {
         XCTAssertFalse(standby.engine.wantsJobs)
         XCTAssertEqual(standby.status()?.acknowledgedOffset, 5)
         XCTAssertEqual(standby.io.writeCount, 0)
-
-        // The owner dies, so no checkpoint comes but its own.
-        send(phone.assertion())
-        try wait(standby, milliseconds: 400)
-        try standby.settle()
-        assertAllAnswered()
+        return standby
     }
 
     func testAnOwnerTombstonesWhatAStandbyHasLeftBehind() throws {

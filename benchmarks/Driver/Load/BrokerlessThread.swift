@@ -124,6 +124,7 @@ private final class DiscardingPartitionIO: PartitionIO {
     }
 
     func write(_ verdict: HeldVerdict, _ deliveryTag: DeliveryTag) { deliveryTags.append(deliveryTag) }
+    func replyAgain(_ verdict: HeldVerdict) {}
     func write(_ receipt: Decision.ReceiptChange, _ deliveryTag: DeliveryTag) { deliveryTags.append(deliveryTag) }
 
     func write(_ key: StateKey, _ value: ByteSlice?, to partition: Int32, _ deliveryTag: DeliveryTag) {

@@ -65,6 +65,7 @@ final class GeneratedPartitionIO: PartitionIO {
 
     func write(_ verdict: Verdict, answering job: RecordBatch.Record, _ deliveryTag: DeliveryTag) { refuseWrite() }
     func write(_ verdict: HeldVerdict, _ deliveryTag: DeliveryTag) { refuseWrite() }
+    func replyAgain(_ verdict: HeldVerdict) { refuseWrite() }
     func write(_ receipt: Decision.ReceiptChange, _ deliveryTag: DeliveryTag) { refuseWrite() }
     func write(_ key: StateKey, _ value: ByteSlice?, to partition: Int32, _ deliveryTag: DeliveryTag) { refuseWrite() }
 

@@ -15,6 +15,12 @@ extension Cluster {
         }
     }
 
+    /// Empty too if the broker does not say, as to a user who may not describe the group.
+    func commits(of group: String, partitions count: Int32) -> [Int32: Commit] {
+        let jobs = namespace.topic(.jobs)
+        return (try? admin.commits(group: group, topic: jobs, partitions: 0..<count, timeout: shortTimeout)) ?? [:]
+    }
+
     /// Visits up to `count` records from the end of each partition.
     func readNewest(_ count: Int64, of topic: Namespace.Topic, _ visit: (LogRecord) -> Void) throws {
         let reader = try PartitionReader(connection)

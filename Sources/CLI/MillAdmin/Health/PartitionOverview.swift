@@ -25,9 +25,7 @@ struct PartitionOverview {
         let count = try cluster.partitionCount(of: [.jobs, .verdicts])
         let newest = try newestVerdicts(in: cluster)
         // Verdicts prove progress. Committed offsets are read too: they pass transaction markers and outlast retention.
-        let committed = try? cluster.admin.commits(
-            group: cluster.namespace.workerGroup, topic: cluster.namespace.topic(.jobs), partitions: 0..<count,
-            timeout: cluster.shortTimeout)
+        let committed = cluster.commits(of: cluster.namespace.workerGroup, partitions: count)
         let ends = try cluster.highWatermarks(of: .jobs)
         let stable = try cluster.watermarks(of: .jobs)
         var later = stable
@@ -40,7 +38,7 @@ struct PartitionOverview {
             let stableEnd = stable[index].upperBound
             return PartitionOverview(
                 partition: partition, jobs: stable[index].lowerBound..<max(stableEnd, ends[index]),
-                next: [committed?[partition]?.offset, newest[partition].map { $0.offset + 1 }].compactMap { $0 }.max(),
+                next: [committed[partition]?.offset, newest[partition].map { $0.offset + 1 }].compactMap { $0 }.max(),
                 policy: newest[partition]?.policy,
                 openTransaction: stableEnd < ends[index] && later[index].upperBound == stableEnd ? stableEnd : nil)
         }

@@ -10,15 +10,10 @@ struct StandbyOverview {
     let isAnswering: Bool?
     let takeovers: Int64?
 
-    /// By partition. Empty for a pool with no standby, or a user who may not describe their group.
-    static func all(for partitions: [PartitionOverview], in cluster: Cluster) -> [Int32: StandbyOverview] {
-        let group = cluster.namespace.standbyGroup
-        let commits = try? cluster.admin.commits(
-            group: group, topic: cluster.namespace.topic(.jobs), partitions: partitions.map(\.partition),
-            timeout: cluster.shortTimeout)
-        guard let commits, !commits.isEmpty else { return [:] }
-        let members = try? cluster.members(of: group).get()
-
+    /// By partition. `members` is nil if they are not known.
+    static func all(
+        for partitions: [PartitionOverview], commits: [Int32: Commit], members: [Admin.Member]?
+    ) -> [Int32: StandbyOverview] {
         var standbys: [Int32: StandbyOverview] = [:]
         for status in partitions {
             let member = members?.first { $0.partitions.contains(status.partition) }

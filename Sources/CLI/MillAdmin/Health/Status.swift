@@ -19,13 +19,18 @@ enum Status {
     private static func run(_ arguments: Arguments) throws -> ExitStatus {
         let cluster = try Cluster(Connection(arguments))
         let partitions = try PartitionOverview.all(in: cluster)
+        // First, because librdkafka 2.0.2 finds no more coordinators once a broker has refused to describe a group.
+        let standbyCommits = cluster.commits(of: cluster.namespace.standbyGroup, partitions: Int32(partitions.count))
         let workers = cluster.workers
         if case .failure(let error) = workers {
             Logger.standard.warning("the broker does not say who owns the partitions", ["cause": error])
         }
         let members = try? workers.get()
-        let standbys = StandbyOverview.all(for: partitions, in: cluster)
-        let names = names(of: (members ?? []) + Set(standbys.values.compactMap(\.member)))
+        let standbyMembers =
+            members == nil || standbyCommits.isEmpty
+            ? nil : try? cluster.members(of: cluster.namespace.standbyGroup).get()
+        let standbys = StandbyOverview.all(for: partitions, commits: standbyCommits, members: standbyMembers)
+        let names = names(of: (members ?? []) + (standbyMembers ?? []))
         let rows = partitions.map { status in
             Row(
                 status: status, owner: members?.first { $0.partitions.contains(status.partition) },

@@ -97,8 +97,10 @@ final class ActivePartition {
 
     var hasStoredEpoch: Bool { metadata.checkpoint?.stateTopicEpoch == stateTopicEpoch }
 
-    /// Whether it is about to drop dirty keys from memory by itself.
-    var isCheckpointing: Bool { task != nil }
+    var canStartCheckpoint: Bool { task == nil && !isSilent }
+
+    /// Roughly what its dirty keys take, and what it holds as a standby.
+    var memoryBytes: Int { partitionState.unstoredCount * Tuning.dirtyKeyBytes + (standby?.unwrittenBytes ?? 0) }
 
     /// Whether it has nothing more to write, since a finished checkpoint covers every job that it has answered.
     var isCheckpointed: Bool { task == nil && !needsCheckpoint }
@@ -108,53 +110,55 @@ final class ActivePartition {
     /// Writes a tombstone that changes nothing, so that the broker can roll the segment. It is skipped during a task,
     /// which takes the last state record written to be its own when it sets the store's position.
     func rollStateSegment() {
-        if task == nil, !isSilent { acks.writeTombstone(.unused) }
+        if canStartCheckpoint { acks.writeTombstone(.unused) }
     }
 
     /// Takes one step of the task under way, or starts one that is due. `wait` is for the next checkpoint.
     func advance(
-        at now: Duration, wait: ClosedRange<Duration>, sortBytes: Int, settings: Engine.Settings
+        at now: Duration, wait: ClosedRange<Duration>, within budget: MemoryBudget, settings: Engine.Settings
     ) throws(StoreFault) -> StepResult {
-        if case .checkpointing(let checkpointing) = task { return try advance(checkpointing, settings) }
+        if case .checkpointing(let checkpointing) = task { return try step(checkpointing, settings) }
         let isCheckpointDue = needsCheckpoint && pace.isDue(at: now, wait: wait, tuning: settings.tuning)
         guard let following else {
             let isDue = isCheckpointDue || isSilent || now - followedAt >= settings.tuning.followInterval
             guard isDue, acks.isStateAcknowledged else { return .waited }
-            task = .following(try FollowTask(for: partitionState, in: store, acks: acks, sortBytes: sortBytes))
+            task = .following(
+                try FollowTask(for: partitionState, in: store, acks: acks, sortBytes: budget.followSortBytes))
             return .madeProgress
         }
+        // With no memory for more jobs, it would never draw level.
+        if budget.exhaustedBy != nil, following.isCheckpointAhead { return .needsRestore }
+
         let urgency: FollowTask.Urgency =
             isSilent ? .untilNextCheckpoint : isCheckpointDue ? .beforeCheckpoint : .toTheEnd
-        let result = try advance(following, at: now, urgency, settings)
-        guard task == nil else { return result }
+        switch try following.advance(at: now, urgency, tuning: settings.tuning) {
+        case .waited: return .waited
+        case .madeProgress: return .madeProgress
+        case .needsRestore: return .needsRestore
+        case .finished(let merged): adopt(merged)
+        case .gaveUp: break
+        }
+        task = nil
         followedAt = now
         if isCheckpointDue, needsCheckpoint { try startCheckpoint(settings) }
-        return result
+        return .madeProgress
     }
 
     /// The same for a partition that no longer reads any topic: a last checkpoint, at once.
     func close(at now: Duration, settings: Engine.Settings) throws(StoreFault) -> StepResult {
         switch task {
-        case .checkpointing(let checkpointing): return try advance(checkpointing, settings)
+        case .checkpointing(let checkpointing): return try step(checkpointing, settings)
         case .following(let following) where following.isMerging:
-            return try advance(following, at: now, .toTheEnd, settings)
+            switch try following.advance(at: now, .toTheEnd, tuning: settings.tuning) {
+            case .waited: return .waited
+            case .madeProgress: break
+            case .needsRestore, .gaveUp: return .needsRestore
+            case .finished(let merged):
+                adopt(merged)
+                task = nil
+            }
         case .following: task = nil
         case nil: try startCheckpoint(settings)
-        }
-        return .madeProgress
-    }
-
-    private func advance(
-        _ following: FollowTask, at now: Duration, _ urgency: FollowTask.Urgency, _ settings: Engine.Settings
-    ) throws(StoreFault) -> StepResult {
-        switch try following.advance(at: now, urgency, tuning: settings.tuning) {
-        case .waited: return .waited
-        case .needsRestore: return .needsRestore
-        case .madeProgress: break
-        case .gaveUp: task = nil
-        case .finished(let merged):
-            adopt(merged)
-            task = nil
         }
         return .madeProgress
     }
@@ -162,13 +166,13 @@ final class ActivePartition {
     private func adopt(_ merged: StoreMetadata) {
         let previous = exchange(&metadata, with: merged).checkpoint
         guard let checkpoint = merged.checkpoint, checkpoint != previous else { return }
-        if previous == nil { stateTopicEpoch = checkpoint.stateTopicEpoch ?? stateTopicEpoch }
+        // A silent standby's new epoch would come out only at some later takeover, and have sound stores rebuilt.
+        if previous == nil || isSilent { stateTopicEpoch = checkpoint.stateTopicEpoch ?? stateTopicEpoch }
         standby?.noteCheckpoint(at: checkpoint.offset)
         pace.noteCheckpoint()
     }
 
-    private func advance(_ checkpointing: CheckpointTask, _ settings: Engine.Settings) throws(StoreFault) -> StepResult
-    {
+    private func step(_ checkpointing: CheckpointTask, _ settings: Engine.Settings) throws(StoreFault) -> StepResult {
         let madeProgress = try checkpointing.advance(
             through: acks, to: store, sliceKeys: settings.tuning.checkpointSliceKeys)
         if let committed = checkpointing.committed {

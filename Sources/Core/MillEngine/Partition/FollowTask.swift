@@ -48,6 +48,9 @@ final class FollowTask {
     /// From then on it cannot be dropped.
     var isMerging: Bool { mergeTask != nil }
 
+    /// Whether another worker has checkpointed jobs that this one has yet to decide.
+    var isCheckpointAhead: Bool { reader.metadata.checkpoint?.offset ?? 0 > partitionState.nextOffset }
+
     func read(_ record: LogRecord) throws(PartitionState.PartitionError) {
         end = nil
         if !hasReachedEnd { waitingSince = nil }
@@ -79,7 +82,7 @@ final class FollowTask {
             return .madeProgress
         }
         guard isOverdue else { return .waited }
-        if reader.metadata.checkpoint?.offset ?? 0 > partitionState.nextOffset { return .needsRestore }
+        if isCheckpointAhead { return .needsRestore }
         guard urgency == .beforeCheckpoint else { return .waited }
         acks.io.stop(.state, acks.partition)
         return .gaveUp

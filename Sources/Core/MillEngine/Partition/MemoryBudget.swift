@@ -4,14 +4,14 @@ struct MemoryBudget {
     private static let fullSortersMax = 4
 
     /// A partition checkpoints early once it has this many dirty keys. When the engine is over budget, this falls to
-    /// the largest count among the partitions that are not checkpointing, so that the largest goes first. Staggered
+    /// the largest count among the partitions that could start one, so that the largest goes first. Staggered
     /// checkpoints are as large as simultaneous ones would be, but take half the memory and cause no burst.
     let earlyCheckpointKeys: Int
     let sortBytes: Int
     /// The same for following the state topic, which all partitions may do at once.
     let followSortBytes: Int
-    /// Whether the dirty keys, or what standbys hold, leave no room for another job.
-    let isExhausted: Bool
+    /// While the dirty keys, or what standbys hold, leave no room for another job: the partition that has the most.
+    private(set) var exhaustedBy: Int32?
     /// The partitions that may merge now: two slices' worth, smallest first, so that none waits for a larger one.
     private(set) var mergingPartitions: [Int32] = []
 
@@ -21,12 +21,14 @@ struct MemoryBudget {
         var changedMax = 1
         for serving in partitions.lazy.compactMap(\.serving) {
             changed += serving.partitionState.dirtyCount
-            if !serving.isCheckpointing { changedMax = max(changedMax, serving.partitionState.dirtyCount) }
+            if serving.canStartCheckpoint { changedMax = max(changedMax, serving.partitionState.dirtyCount) }
         }
         earlyCheckpointKeys = min(tuning.partitionDirtyKeysMax, changed >= tuning.dirtyKeysMax ? changedMax : .max)
         sortBytes = tuning.sortBytes * Self.fullSortersMax / max(Self.fullSortersMax, restoring.count)
         followSortBytes = tuning.sortBytes * Self.fullSortersMax / max(Self.fullSortersMax, partitions.count)
-        isExhausted = Self.isExhausted(tuning, by: partitions)
+        if Self.isExhausted(tuning, by: partitions) {
+            exhaustedBy = partitions.max { $0.serving?.memoryBytes ?? 0 < $1.serving?.memoryBytes ?? 0 }?.number
+        }
 
         let ready = restoring.compactMap { partition in
             partition.restoring?.recordsToMerge.map { ($0, partition.number) }

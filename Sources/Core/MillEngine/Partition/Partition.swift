@@ -156,7 +156,7 @@ final class Partition {
             let isOverBudget = serving.partitionState.dirtyCount >= budget.earlyCheckpointKeys
             let wait = isOverBudget || requestedCheckpoint != nil ? Self.noWait : checkpointWait
             let result = try serving.advance(
-                at: engine.now, wait: wait, sortBytes: budget.followSortBytes, settings: engine.settings)
+                at: engine.now, wait: wait, within: budget, settings: engine.settings)
             guard result == .needsRestore else { return result == .madeProgress }
             engine.report(.restoringAgain(number))
             restart(.keep)

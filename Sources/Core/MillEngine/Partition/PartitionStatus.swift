@@ -20,6 +20,8 @@ package struct PartitionStatus: Equatable, Sendable {
     package private(set) var checkpointOffset: Int64?
     package private(set) var policyRevision: Int64?
     package private(set) var keyCount: Int64?
+    /// Whether it has read from the jobs topic since its restore, and as a standby has caught up.
+    package private(set) var isUnderWay = false
     /// Nil for an owner, and until it is served.
     package private(set) var standby: StandbyPhase?
 
@@ -32,6 +34,7 @@ package struct PartitionStatus: Equatable, Sendable {
         self.init(partition, phase)
         self.acknowledgedOffset = max(acknowledgedOffset, serving.standby?.answeredOffset ?? 0)
         standby = serving.standby.map { !$0.hasCaughtUp ? .catchingUp : $0.isAnswering ? .answering : .silent }
+        isUnderWay = serving.standby?.hasCaughtUp ?? serving.hasResumed
         awaitsBroker = !serving.isSilent && acknowledgedOffset < serving.partitionState.nextOffset
         checkpointOffset = serving.metadata.checkpoint?.offset
         policyRevision = serving.partitionState.partitionContext.inForce?.policy.revision

@@ -84,6 +84,13 @@ final class StateMerge {
         return stale
     }
 
+    private func isUnattested(_ stored: KeyState.KeyHeader?, _ read: PackedKeyRecords.Entry?) throws(StoreFault) -> Bool
+    {
+        guard stored?.firstCountedOffset == nil else { return false }
+        guard let read else { return true }
+        return try KeyState.KeyHeader(stored: read.value).firstCountedOffset == nil
+    }
+
     private func storedHeader(of id: KeyID) throws(StoreFault) -> KeyState.KeyHeader? {
         isWarm ? try store.header(of: id) : nil
     }
@@ -103,9 +110,10 @@ final class StateMerge {
         let highest = max(newest?.version.lastOffset ?? -1, old?.lastOffset ?? -1)
         for version in live where version < highest { replaced.append(.key(KeyVersion(id: id, lastOffset: version))) }
 
-        if let old, live.isEmpty, old.firstCountedOffset == nil, old.lastOffset <= forgottenThrough {
-            // Another worker's checkpoint has expired it.
-            return keys.append(KeyVersion(id: id, lastOffset: old.lastOffset), value: [])
+        if live.isEmpty, highest <= forgottenThrough, try isUnattested(old, newest) {
+            // A checkpoint has expired it.
+            if let old { keys.append(KeyVersion(id: id, lastOffset: old.lastOffset), value: []) }
+            return
         }
         guard let newest, newest.version.lastOffset > old?.lastOffset ?? -1 else { return }
         if let number = dirtyKeys.number(of: id), dirtyKeys.encodedState(at: number) == newest.value {

@@ -1,8 +1,9 @@
 import MillRules
 
-/// A queue of what a standby has not written, in the order of the jobs, with its size in memory.
+/// A queue of what a standby holds, in the order of the jobs, with its size in memory.
 struct Backlog<Element: BacklogElement> {
-    private(set) var elements: ArraySlice<Element> = []
+    /// Change an element only in ways that leave its size as it is.
+    var elements: ArraySlice<Element> = []
     private(set) var byteCount = 0
 
     mutating func append(_ element: Element) {
@@ -22,11 +23,11 @@ struct Backlog<Element: BacklogElement> {
         return nil
     }
 
-    /// `change` must leave its size as it is.
-    mutating func update(at index: Int, _ change: (inout Element) -> Void) { change(&elements[index]) }
-
-    mutating func remove(at index: Int) {
-        byteCount -= (index == elements.startIndex ? elements.removeFirst() : elements.remove(at: index)).byteCount
+    @discardableResult
+    mutating func remove(at index: Int) -> Element {
+        let element = index == elements.startIndex ? elements.removeFirst() : elements.remove(at: index)
+        byteCount -= element.byteCount
+        return element
     }
 
     mutating func removeFirst(while shouldRemove: (Element) -> Bool) {
@@ -41,6 +42,16 @@ protocol BacklogElement {
 }
 
 extension HeldVerdict: BacklogElement {}
+
+extension Backlog<HeldVerdict> {
+    /// For those that have come since the last call.
+    mutating func startClocks(at now: Duration) {
+        for index in elements.indices.reversed() {
+            guard elements[index].heldSince == nil else { return }
+            elements[index].heldSince = now
+        }
+    }
+}
 
 /// A receipt or its tombstone, which a standby has decided and not written.
 struct HeldReceipt: BacklogElement {

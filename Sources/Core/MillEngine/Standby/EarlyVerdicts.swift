@@ -13,6 +13,9 @@ struct EarlyVerdicts {
     private var entries: [Int64: Entry] = [:]
     private(set) var byteCount = 0
 
+    var isEmpty: Bool { entries.isEmpty }
+    var newestJob: Int64? { entries.keys.max() }
+
     /// Keeps only the first copy of each.
     mutating func add(_ verdict: RecordedVerdict, at now: Duration) {
         guard entries[verdict.job] == nil else { return }
@@ -27,7 +30,11 @@ struct EarlyVerdicts {
         return entry
     }
 
-    mutating func removeAll(readBefore time: Duration) {
-        for (offset, entry) in entries where entry.readAt < time { _ = take(job: offset) }
+    /// Returns whether there were any.
+    mutating func removeAll(readBefore time: Duration) -> Bool {
+        guard !entries.isEmpty else { return false }
+        let old = entries.filter { $0.value.readAt < time }.keys
+        for offset in old { _ = take(job: offset) }
+        return !old.isEmpty
     }
 }

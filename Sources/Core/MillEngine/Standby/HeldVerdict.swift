@@ -30,6 +30,8 @@ package struct HeldVerdict {
     /// The job's.
     var offset: Int64 { record.offset }
 
+    func age(at now: Duration) -> Duration { now - (heldSince ?? now) }
+
     /// The names of the members in which another worker's copy differs, `detail` aside. Nil if none does.
     func differences(from other: RecordedVerdict) -> [String]? {
         guard !json.span.hasSameBytes(as: other.json.span) else { return nil }

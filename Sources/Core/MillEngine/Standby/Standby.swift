@@ -14,19 +14,27 @@ final class Standby {
     /// Every job below this offset has had its verdict seen or acknowledged.
     private(set) var answeredOffset: Int64
 
-    /// While silent, those that have not been seen. While answering, the newest that it has written.
-    private var verdicts = Backlog<HeldVerdict>()
+    /// While silent, the verdicts that it has not seen in the topic.
+    private var unseen = Backlog<HeldVerdict>()
+    /// The last ones that it has seen. An owner can die between writing a verdict and its reply.
+    private var lastSeen = Backlog<HeldVerdict>()
+    /// While answering, the last ones that it has written. A second copy of one shows that another worker keeps up.
+    private var lastWritten = Backlog<HeldVerdict>()
     /// A verdict does not show that its receipt was written, so these stay until a checkpoint covers them.
     private var receipts = Backlog<HeldReceipt>()
     private var early = EarlyVerdicts()
 
-    /// Whether it has read every verdict since one that agreed with its own. Until then a held verdict may be older
+    /// Whether it has read every verdict since one that agreed with its own. Until then an unseen verdict may be older
     /// than any that it has read.
     private var isInStep = false
     private var hasReadVerdicts = false
     private var isAtEndOfVerdicts = false
+    private var isAtEndOfJobs = false
     /// When it last read a verdict that was no old copy.
     private var lastVerdictAt = Duration.zero
+    /// The newest job that another worker had answered at the takeover. The standby answers up to there, or a receipt
+    /// that it has written could stay behind that worker's newer one, or behind its tombstone.
+    private var answersThrough: Int64?
     /// The time for which it has been running. Its own stalls are left out, since they say nothing of the owner.
     private var clock = Duration.zero
     private var lastTurnAt: Duration?
@@ -47,36 +55,37 @@ final class Standby {
         answeredOffset = partitionState.nextOffset
     }
 
-    /// What it keeps while it answers is bounded by time instead.
-    var unwrittenBytes: Int { isAnswering ? 0 : verdicts.byteCount + receipts.byteCount }
+    /// What else it keeps is bounded by time, or by `earlyBytesMax`.
+    var unwrittenBytes: Int { unseen.byteCount + receipts.byteCount }
 
     // MARK: Its own decisions
 
     func answer(_ job: RecordBatch.Record, with decision: Decision) {
         let verdict = HeldVerdict(decision.verdict, answering: job)
-        verdicts.append(verdict)
-        if let entry = early.take(job: job.offset) {
-            // Another worker was quicker, so there is no need to wait for a second copy.
-            if isAnswering { fallSilent(holding: verdict) }
-            if clock - entry.readAt <= takeoverTime { hasCaughtUp = true }
-            match(entry.verdict, at: verdicts.elements.endIndex - 1)
-        }
+        isAtEndOfJobs = false
+        let other = early.take(job: job.offset)
+        if isAnswering, other != nil, job.offset > answersThrough ?? -1 { fallSilent(at: job.offset) }
         if isAnswering {
+            lastWritten.append(verdict)
             acks.answer(job, with: decision)
-        } else if let change = decision.receipt {
-            receipts.append(HeldReceipt(offset: job.offset, change: change))
+        } else {
+            unseen.append(verdict)
+            if let change = decision.receipt { receipts.append(HeldReceipt(offset: job.offset, change: change)) }
         }
+        guard let other else { return }
+        if clock - other.readAt <= takeoverTime { hasCaughtUp = true }
+        _ = match(other.verdict)
     }
 
-    /// A verdict that has long waited for a job which the topic does not have is no worker's.
     func reachEndOfJobs() {
         hasCaughtUp = true
-        early.removeAll(readBefore: clock - takeoverTime)
+        answersThrough = nil
+        isAtEndOfJobs = true
     }
 
     func noteCheckpoint(at offset: Int64) {
         receipts.removeFirst { $0.offset < offset }
-        if !isAnswering { verdicts.removeFirst { $0.offset < offset } }
+        unseen.removeFirst { $0.offset < offset }
     }
 
     // MARK: The verdicts topic
@@ -87,10 +96,9 @@ final class Standby {
         hasReadVerdicts = true
         isAtEndOfVerdicts = false
         guard let recorded = RecordedVerdict(record) else { return }
-        if let index = verdicts.index(ofJob: recorded.job) {
+        if match(recorded) {
             lastVerdictAt = clock
             hasCaughtUp = true
-            match(recorded, at: index)
         } else if recorded.job >= partitionState.nextOffset {
             lastVerdictAt = clock
             if early.byteCount >= earlyBytesMax {
@@ -111,66 +119,81 @@ final class Standby {
         acks.io.start(.verdicts, acks.partition, at: nil)
     }
 
-    /// A copy that differs counts as seen all the same. The fault may be this standby's, and a second, different
-    /// verdict could be a wrong `accepted`.
-    private func match(_ recorded: RecordedVerdict, at index: Int) {
-        let differences = verdicts.elements[index].differences(from: recorded)
-        if let differences { report(.diverged(acks.partition, offset: recorded.job, members: differences)) }
-        if isAnswering {
-            verdicts.update(at: index) { $0.copiesSeen += 1 }
-            if verdicts.elements[index].copiesSeen > 1 { fallSilent(holding: nil) }
-        } else {
-            verdicts.remove(at: index)
+    /// Returns whether it has a verdict of its own for that job. A copy that differs counts as seen all the same: the
+    /// fault may be this standby's, and a second, different verdict could be a wrong `accepted`.
+    private func match(_ recorded: RecordedVerdict) -> Bool {
+        if let index = lastWritten.index(ofJob: recorded.job) {
+            if agrees(lastWritten.elements[index], with: recorded) { isInStep = true }
+            lastWritten.elements[index].copiesSeen += 1
+            if lastWritten.elements[index].copiesSeen > 1, recorded.job >= answersThrough ?? 0 {
+                fallSilent(at: partitionState.nextOffset)
+            }
+            return true
         }
-        guard differences == nil, !exchange(&isInStep, with: true), !isAnswering else { return }
+        guard let index = unseen.index(ofJob: recorded.job) else { return false }
+        var verdict = unseen.remove(at: index)
+        guard agrees(verdict, with: recorded) else { return true }
         // First copies are in the order of their jobs, so the earlier ones lie before the place where it began to read.
-        verdicts.removeFirst { $0.offset < recorded.job }
+        if !isInStep { unseen.removeFirst { $0.offset < recorded.job } }
+        isInStep = true
+        verdict.heldSince = clock
+        if verdict.record.headerCount > 0 { lastSeen.append(verdict) }
+        return true
+    }
+
+    private func agrees(_ verdict: HeldVerdict, with recorded: RecordedVerdict) -> Bool {
+        guard let members = verdict.differences(from: recorded) else { return true }
+        report(.diverged(acks.partition, offset: recorded.job, members: members))
+        return false
     }
 
     // MARK: Taking over and falling silent
 
-    /// `isOutOfMemory` says that it is given no more jobs for now. Returns whether it took over.
-    func advance(to now: Duration, isOutOfMemory: Bool) -> Bool {
+    /// `mustMakeRoom` says that no jobs are read for lack of memory, of which this partition has the most. Returns
+    /// whether it took over.
+    func advance(to now: Duration, mustMakeRoom: Bool) -> Bool {
         clock += min(now - (exchange(&lastTurnAt, with: now) ?? now), takeoverTime / 4)
-        for index in verdicts.elements.indices.reversed() {
-            guard verdicts.elements[index].heldSince == nil else { break }
-            verdicts.update(at: index) { $0.heldSince = clock }
-        }
-        if isAnswering {
-            // A restoring owner's copies of older verdicts do not show that it keeps up.
-            let newest = verdicts.elements.last?.offset
-            verdicts.removeFirst { [clock] in $0.offset != newest && clock - $0.heldSince! > takeoverTime / 2 }
-            return false
-        }
-        if acks.isAcknowledged { answeredOffset = verdicts.elements.first?.offset ?? partitionState.nextOffset }
-        guard isAtEndOfVerdicts, isVerdictLate(isOutOfMemory: isOutOfMemory) else { return false }
+        unseen.startClocks(at: clock)
+        lastWritten.startClocks(at: clock)
+        // A restoring owner's copies of older verdicts do not show that it keeps up.
+        let newest = lastWritten.elements.last?.offset
+        lastWritten.removeFirst { $0.offset != newest && $0.age(at: clock) > takeoverTime / 2 }
+        lastSeen.removeFirst { $0.age(at: lastVerdictAt) > takeoverTime }
+        // A verdict that has long waited for a job which the topic lacks is no worker's, unless that end is old news.
+        if isAtEndOfJobs, early.removeAll(readBefore: clock - takeoverTime) { isInStep = false }
+        guard !isAnswering else { return false }
+
+        if acks.isAcknowledged { answeredOffset = unseen.elements.first?.offset ?? partitionState.nextOffset }
+        // Without memory it cannot see the next job go unanswered, and a dead owner writes no checkpoint.
+        guard isAtEndOfVerdicts, isVerdictLate || mustMakeRoom && areVerdictsQuiet else { return false }
         takeOver()
         return true
     }
 
-    private func isVerdictLate(isOutOfMemory: Bool) -> Bool {
-        let isTopicQuiet = clock - lastVerdictAt >= takeoverTime
-        if let since = verdicts.elements.first?.heldSince, clock - since >= takeoverTime {
-            return isInStep || isTopicQuiet
-        }
-        // It cannot see the next job go unanswered, and with a dead owner only its own checkpoint makes room.
-        return isOutOfMemory && isTopicQuiet && (unwrittenBytes > 0 || partitionState.dirtyCount > 0)
+    private var areVerdictsQuiet: Bool { clock - lastVerdictAt >= takeoverTime }
+
+    private var isVerdictLate: Bool {
+        guard let oldest = unseen.elements.first, oldest.age(at: clock) >= takeoverTime else { return false }
+        // Out of step, only a topic that has nothing newer shows that.
+        return isInStep || areVerdictsQuiet && early.isEmpty
     }
 
     private func takeOver() {
         isAnswering = true
-        report(.tookOver(acks.partition, from: verdicts.elements.first?.offset ?? partitionState.nextOffset))
-        for verdict in verdicts.elements { acks.write(verdict) }
+        answersThrough = early.newestJob
+        report(.tookOver(acks.partition, from: unseen.elements.first?.offset ?? partitionState.nextOffset))
+        for verdict in exchange(&lastSeen, with: Backlog()).elements { acks.io.replyAgain(verdict) }
+        lastWritten = exchange(&unseen, with: Backlog())
+        for verdict in lastWritten.elements { acks.write(verdict) }
         for receipt in exchange(&receipts, with: Backlog()).elements { acks.write(receipt.change) }
         acks.closeBatch(at: partitionState.nextOffset)
     }
 
-    /// All that it has decided before `unwritten` is with the producer already.
-    private func fallSilent(holding unwritten: HeldVerdict?) {
+    /// All that it has decided below `offset` is with the producer already.
+    private func fallSilent(at offset: Int64) {
         isAnswering = false
-        verdicts = Backlog()
-        if let unwritten { verdicts.append(unwritten) }
-        acks.closeBatch(at: unwritten?.offset ?? partitionState.nextOffset)
+        lastWritten = Backlog()
+        acks.closeBatch(at: offset)
         report(.fellSilent(acks.partition))
     }
 }

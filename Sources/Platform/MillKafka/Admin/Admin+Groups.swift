@@ -1,7 +1,7 @@
 import CMillKafka
 
 extension Admin {
-    package struct Member: Hashable, Sendable {
+    package struct Member: Equatable, Sendable {
         /// What the coordinator has called it. No other member has the same.
         package let memberID: String
         package let clientID: String

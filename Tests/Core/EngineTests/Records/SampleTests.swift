@@ -46,8 +46,9 @@ final class SampleTests: PoolTestCase {
         send(phone.assertion(counter: 71).with(inTheSameHour), phone.assertion(counter: 72).with(inTheSameHour))
         settings.clusterID = "sample"
         XCTAssertEqual(try settledWorker().status()?.keyCount, 4)
-        XCTAssertEqual(broker[0].verdicts.map(\.usesThisHour), [5, nil])
-        XCTAssertEqual(broker[0].verdicts.last?.rejection?.reason, .rateLimited)
+        XCTAssertEqual(
+            broker[0].verdicts.map { WrittenVerdict($0.json)?.members["uses_this_hour"]?.integer }, [5, nil])
+        XCTAssertEqual(broker[0].verdicts.last?.reason, .rateLimited)
     }
 
     /// Each line is a record's key and value in hex. A tombstone has no value.

@@ -34,6 +34,8 @@ final class MemoryPartitionIO: PartitionIO {
     private(set) var unacknowledged = 0
     /// How many writes it has ever been given.
     private(set) var writeCount = 0
+    /// The offsets of the jobs whose replies it was told to send once more.
+    private(set) var repliesAgain: [Int64] = []
     private(set) var queues: [Queue]
     /// Each call of `start`, for a test to look at and clear.
     var starts: [(stream: MillEngine.Stream, partition: Int32)] = []
@@ -68,6 +70,8 @@ final class MemoryPartitionIO: PartitionIO {
     func write(_ verdict: HeldVerdict, _ deliveryTag: DeliveryTag) {
         write(Bytes(verdict.json), answering: verdict.record, deliveryTag)
     }
+
+    func replyAgain(_ verdict: HeldVerdict) { repliesAgain.append(verdict.record.offset) }
 
     private func write(_ json: Bytes, answering job: RecordBatch.Record, _ deliveryTag: DeliveryTag) {
         let verdict = SentVerdict(partition: job.partition, offset: job.offset, json: json)
