@@ -1,3 +1,4 @@
+import MillEncoding
 import MillKafka
 import MillMessages
 import MillSystem
@@ -75,9 +76,11 @@ package final class PartitionReader {
     }
 
     /// Nil once every range is finished. Throws `OutOfRange`, or a `Failure` when the broker stays silent.
-    package func next() throws -> LogRecord? {
+    package func next() throws -> LogRecord? { try next(polling: Self.batchMax) }
+
+    private func next(polling limit: Int) throws -> LogRecord? {
         while !unfinished.isEmpty {
-            switch try nextEvent() {
+            switch try nextEvent(polling: limit) {
             case .record(let record):
                 guard let range = unfinished[record.partition] else { continue }
                 let end = range.end ?? .max
@@ -103,6 +106,21 @@ package final class PartitionReader {
         while let record = try next() { try visit(record) }
     }
 
+    /// Reads a whole partition to its live end, with no allocation for each record. No batch is empty.
+    package func read(_ topic: Namespace.Topic, inBatchesFrom partition: Int32, _ visit: (RecordBatch) throws -> Void)
+        throws
+    {
+        try start(topic, [.init(partition)])
+        var records = RecordBatch()
+        // Only the first of a batch is waited for. Any other event is left for the next wait.
+        while let first = try next(polling: 1) {
+            records.append(first)
+            _ = consumer.poll(into: &records, limit: Self.batchMax, bytesMax: .max) { batch.append($0) }
+            try visit(records)
+            records.removeAll()
+        }
+    }
+
     /// Skips the rest of one range.
     package func abandon(_ partition: Int32) {
         if unfinished.removeValue(forKey: partition) != nil { consumer.stop(topic, partition) }
@@ -113,12 +131,12 @@ package final class PartitionReader {
         ends[partition] = offset
     }
 
-    private func nextEvent() throws(Failure) -> Consumer.Event {
+    private func nextEvent(polling limit: Int) throws(Failure) -> Consumer.Event {
         if let event = batch.popFirst() { return event }
         let deadline = Deadline(after: connection.timeout)
         var lastError: KafkaError?
         repeat {
-            batch = consumer.poll(limit: Self.batchMax, waiting: .milliseconds(200))[...]
+            batch = consumer.poll(limit: limit, waiting: .milliseconds(200))[...]
             while case .error(let error) = batch.first {
                 lastError = error
                 batch.removeFirst()

@@ -1,4 +1,5 @@
 import MillCrypto
+import MillSystem
 
 extension Option {
     package static let crypto = crypto(default: .auto)
@@ -19,4 +20,13 @@ extension Option {
 
     package static let verdictTimeout = Option.value(
         "timeout", valueName: "DURATION", help: "With --wait, give up after this long without a verdict")
+
+    package static let partitionThreads = Option.value(
+        "threads", valueName: "N", help: "Partitions at once; one for each core by default")
+}
+
+extension Arguments {
+    package var partitionThreads: Int {
+        get throws(Failure) { try optionalInteger(.partitionThreads, in: 1...1024) ?? availableCores }
+    }
 }

@@ -1,8 +1,8 @@
 import MillCommand
 
 package let keysCommands = [
-    KeyRequest.show, KeyRequest.revoke, KeyRequest.erase, KeyExport.command, KeyImport.command, Recount.command,
-    StoreUpload.command,
+    KeyList.command, KeyRequest.show, KeyRequest.revoke, KeyRequest.reinstate, KeyRequest.erase, KeyExport.command,
+    KeyImport.command, Recount.command, StoreUpload.command,
 ]
 
 /// A random prefix for the job IDs of one run. A job with the same bytes as an earlier run's would count as a resend.

@@ -35,14 +35,14 @@ struct Replay {
     let reader: PartitionReader
     /// The state topic's partition count. An enlarged jobs topic has more partitions, but no key can be in those.
     let partitions: Int32
+    let scratch: String?
     var tuning = Tuning()
     private let cluster: Cluster
     private let extent: Extent
-    private let scratch: String?
     private let decider = Decider(.auto)
-    private let progress: ProgressLine
+    private let progress: ProgressLine?
 
-    init(_ cluster: Cluster, extent: Extent, scratch: String?, progress: ProgressLine) throws(Failure) {
+    init(_ cluster: Cluster, extent: Extent, scratch: String?, progress: ProgressLine?) throws(Failure) {
         self.cluster = cluster
         self.extent = extent
         self.scratch = scratch
@@ -55,16 +55,30 @@ struct Replay {
     func run(_ partition: Int32, keep: (ReceiptRecord) throws -> Void = { _ in }) throws -> ReplayedPartition {
         let keys = try DiskStore.temporary(under: scratch)
         let metadata = try readMetadata(of: partition, into: keys)
+        return try catchUp(partition, over: keys, from: metadata, with: jobsToDecide(in: partition), keep: keep)
+    }
+
+    /// The offsets that the jobs topic holds, or nil if the extent leaves the jobs out. Ask only after reading the
+    /// state topic: the checkpoint just read can lie beyond an end that was fetched earlier.
+    func jobsToDecide(in partition: Int32) throws(Failure) -> Range<Int64>? {
+        if case .stateOnly = extent { nil } else { try heldJobs(of: partition) }
+    }
+
+    /// Decides those of the `held` jobs that come after the checkpoint. `keys` must have each key that they name.
+    func catchUp(
+        _ partition: Int32, over keys: DiskStore, from metadata: StoreMetadata, with held: Range<Int64>?,
+        keep: (ReceiptRecord) throws -> Void = { _ in }
+    ) throws -> ReplayedPartition {
         var isStateComplete = false
         do {
             let replayer = try Replayer(
                 over: keys, from: metadata, in: cluster.namespace, topicPartitions: partitions, decider: decider,
                 tuning: tuning)
             isStateComplete = true
-            if case .endOfJobs(let trustsOtherClusters) = extent {
+            if let held, case .endOfJobs(let trustsOtherClusters) = extent {
                 replayer.partitionState.isOnMirror = try metadata.isMirrored(
                     to: cluster.id, trustsOtherClusters: trustsOtherClusters)
-                try decideJobs(of: partition, with: replayer, keep: keep)
+                try decideJobs(of: partition, among: held, with: replayer, keep: keep)
             }
             try replayer.flush()
             return ReplayedPartition(keys: keys, inForce: replayer.inForce)
@@ -81,7 +95,7 @@ struct Replay {
             return try Replayer.restore(into: store, tuning: tuning) {
                 guard let record = try reader.next() else { return nil }
                 count += 1
-                progress.update("partition \(partition + 1) of \(partitions): \(count) state records")
+                progress?.update("partition \(partition + 1) of \(partitions): \(count) state records")
                 return record
             }
         } catch let stop as StopReason {
@@ -89,14 +103,15 @@ struct Replay {
         }
     }
 
-    private func decideJobs(of partition: Int32, with replayer: Replayer, keep: (ReceiptRecord) throws -> Void) throws {
-        // Fetch the offsets only after the restore: the checkpoint just read can lie beyond an end fetched earlier.
-        let offsets = try replayer.offsetsToRead(among: heldJobs(of: partition))
+    private func decideJobs(
+        of partition: Int32, among held: Range<Int64>, with replayer: Replayer, keep: (ReceiptRecord) throws -> Void
+    ) throws {
+        let offsets = try replayer.offsetsToRead(among: held)
         try reader.start(.jobs, [.init(partition, offsets)])
         try replayer.decide(next: reader.next) { job, decision in
             if case .keep(let receipt) = decision.receipt { try keep(receipt) }
             let remaining = offsets.upperBound - job.offset - 1
-            progress.update("partition \(partition + 1) of \(partitions): \(remaining) jobs left")
+            progress?.update("partition \(partition + 1) of \(partitions): \(remaining) jobs left")
         }
     }
 

@@ -1,20 +1,6 @@
-import MillSystem
-
 extension Range<Int64> {
     var spelled: String {
         lowerBound + 1 == upperBound ? "offset \(lowerBound)" : "offsets \(lowerBound) to \(upperBound - 1)"
-    }
-}
-
-extension Duration {
-    var spelled: String {
-        let seconds = components.seconds
-        return switch seconds {
-        case ..<10: "\((inSeconds * 10).rounded() / 10) s"
-        case ..<120: "\(seconds) s"
-        case ..<7200: "\(seconds / 60) min"
-        default: "\(seconds / 3600) h \(seconds / 60 % 60) min"
-        }
     }
 }
 

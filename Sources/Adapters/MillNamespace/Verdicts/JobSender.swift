@@ -15,6 +15,8 @@ package final class JobSender {
     package private(set) var refused = 0
     /// How many of those refusals were `key_revoked`.
     package private(set) var revoked = 0
+    /// Called with each verdict, before it is printed.
+    package var onVerdict: (WrittenVerdict) -> Void = { _ in }
     package let partitions: Int32
     package let writer: TopicWriter
     /// Nil if it waits only for the broker.
@@ -53,6 +55,7 @@ package final class JobSender {
         let verdicts = try watch.verdicts(waiting: wait)
         if !verdicts.isEmpty, File.standardOutput.isTerminal { progress?.clear() }
         for verdict in verdicts {
+            onVerdict(verdict)
             let isRefusal = verdict.outcome == .rejected || verdict.outcome == .invalid
             if isRefusal { refused += 1 } else if case .forRefusals = waiting { continue }
             if isRefusal, verdict["reason"] == Reason.keyRevoked.rawValue { revoked += 1 }

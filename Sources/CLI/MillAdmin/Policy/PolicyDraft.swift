@@ -11,13 +11,15 @@ struct PolicyDraft {
     /// A P-256 key in PEM is under 300 bytes; some files carry a certificate chain too.
     private static let keyFileBytesMax = 64 * 1024
 
-    private let policy: Policy
+    let policy: Policy
     private let key: P256PrivateKey?
 
     var revision: Int64 { policy.revision }
 
-    init(path: String, keyPath: String?) throws {
-        policy = try PolicyFile.load(path)
+    init(path: String, keyPath: String?) throws { try self.init(PolicyFile.load(path), keyPath: keyPath) }
+
+    init(_ policy: Policy, keyPath: String?) throws {
+        self.policy = policy
         key = try keyPath.map { path in
             let text = String(decoding: try readTextFile(path, limit: Self.keyFileBytesMax), as: UTF8.self)
             guard let key = P256PrivateKey(pem: text) else {
@@ -30,27 +32,25 @@ struct PolicyDraft {
         }
     }
 
-    /// Returns when the broker has it in every partition. A `watch` is told of each job. Throws status 78, having
-    /// written nothing, if the workers would refuse it. With `unlessSuperseded`, a later revision in force is no error.
-    func publish(to cluster: Cluster, watch: VerdictWatch? = nil, unlessSuperseded: Bool = false) throws {
-        let count = try cluster.partitionCount()
-        let scan = try PolicyScan(in: cluster, recordsMax: PolicyScan.recordsForAQuickScan)
+    /// The signed job. Throws status 78 if the workers would refuse it, and warns of the keys that it would shut out.
+    func job(for cluster: Cluster, after scan: PolicyScan) throws -> Bytes {
+        var change = Job.PolicyChange(text: policy.text, partitions: try cluster.partitionCount())
         try scan.checkPartitionCount()
-
-        var change = Job.PolicyChange(text: policy.text, partitions: count)
         change.signature = key?.sign(change.signedText(in: cluster.namespace)[...])
         let job = change.json(id: "policy-\(revision)")
-        if unlessSuperseded, let inForce = scan.partitionContext.inForce?.policy.revision, inForce > revision {
-            return Logger.standard.warning(
-                "a later policy is in force, so this one is not written", ["revision": revision, "in_force": inForce])
-        }
         if scan.isComplete, let rejection = scan.rejection(of: job) {
             throw Failure(
                 .configuration,
                 "nothing was written, since the workers would refuse revision \(revision): "
                     + "\(rejection.reason.rawValue): \(rejection.detail)")
         }
+        if let old = scan.partitionContext.inForce?.policy { warn(of: PolicyChanges(from: old, to: policy)) }
+        return job
+    }
 
+    /// Returns when the broker has the job in every partition. A `watch` is told of each.
+    func publish(_ job: Bytes, to cluster: Cluster, watch: VerdictWatch? = nil) throws {
+        let count = try cluster.partitionCount()
         let writer = try watch?.writer ?? TopicWriter(cluster.connection, topic: .jobs)
         for partition in 0..<count {
             if let watch {
@@ -61,5 +61,16 @@ struct PolicyDraft {
         }
         try writer.finish()
         Logger.standard.info("wrote the policy to every partition", ["revision": revision, "partitions": count])
+    }
+
+    private func warn(of changes: PolicyChanges) {
+        for appID in changes.droppedApps {
+            Logger.standard.warning("this policy drops an app, whose proofs will be unknown_app", ["app_id": appID])
+        }
+        for (appID, environment) in changes.droppedEnvironments {
+            Logger.standard.warning(
+                "this policy drops an environment, whose proofs will be wrong_environment",
+                ["app_id": appID, "environment": environment.rawValue])
+        }
     }
 }

@@ -24,8 +24,22 @@ struct PolicyScan {
     private(set) var gaps: [Range<Int64>] = []
     /// The first job that a worker would decide.
     private(set) var resumeOffset: Int64 = 0
+    /// By revision: those of the state topic, and those that came after its checkpoint.
+    private(set) var policies: [Int64: Policy] = [:]
 
-    private let partition: Int32
+    let partition: Int32
+
+    /// Before a policy is written. The topics are checked first, so that a mismatch is named whole.
+    init(quickIn cluster: Cluster) throws {
+        _ = try cluster.partitionCount()
+        try self.init(in: cluster, recordsMax: Self.recordsForAQuickScan)
+    }
+
+    /// Of the partition that `Option.policyPartition` names.
+    init(chosenBy arguments: Arguments, in cluster: Cluster) throws {
+        let count = try cluster.partitionCount(of: [.jobs, .state])
+        try self.init(of: arguments.integer(.policyPartition, in: 0...count - 1), in: cluster)
+    }
 
     init(of partition: Int32 = 0, in cluster: Cluster, recordsMax: Int = .max) throws {
         self.partition = partition
@@ -44,6 +58,25 @@ struct PolicyScan {
             follow(record)
         }
         isComplete = false
+    }
+
+    /// Throws status 78 if there is none, and warns if a later one cannot be read.
+    func requireInForce() throws(Failure) -> Policy {
+        if let unknownRulesJob {
+            Logger.standard.warning(
+                "a later policy asks for rules that this release does not know",
+                ["partition": partition, "offset": unknownRulesJob.offset, "rules": unknownRulesJob.rules])
+        }
+        guard let policy = partitionContext.inForce?.policy else {
+            throw Failure(.configuration, "partition \(partition) has had no policy yet; run 'attestmill init'")
+        }
+        return policy
+    }
+
+    /// Nil for any other job, and for one that an operator has skipped.
+    func policyJob(in record: LogRecord, under rules: Rules) -> PreparedJob? {
+        let job = PreparedJob(record, under: rules)
+        return job.envelope.type == .policy && !gaps.contains { $0.contains(record.offset) } ? job : nil
     }
 
     /// Why a policy job would be refused, if it would.
@@ -78,7 +111,10 @@ struct PolicyScan {
             if case .key = key { continue }
             guard let content = try? StateRecord(key: key, value: value) else { continue }
             metadata.apply(content)
-            if case .policy(let policy) = content { partitions = policy.partitions }
+            if case .policy(let policy) = content {
+                partitions = policy.partitions
+                policies[policy.revision] = try? Policy(parsing: policy.text)
+            }
             if case .gap(let gap) = content { gaps.append(gap.offsets) }
         }
         resumeOffset = metadata.resumeOffset
@@ -90,11 +126,11 @@ struct PolicyScan {
     }
 
     private mutating func follow(_ record: LogRecord) {
-        let job = PreparedJob(record, under: partitionContext.rules)
-        guard job.envelope.type == .policy, !gaps.contains(where: { $0.contains(record.offset) }) else { return }
+        guard let job = policyJob(in: record, under: partitionContext.rules) else { return }
         do {
             guard let inForce = try decide(job, key: nil, in: partitionContext).policy else { return }
             partitionContext.inForce = inForce
+            policies[inForce.policy.revision] = inForce.policy
             partitions = partitions ?? inForce.partitions
         } catch {
             unknownRulesJob = error

@@ -53,7 +53,15 @@ enum Initialize {
             }
         }
         try awaitTopics(in: &cluster)
-        try draft.publish(to: cluster, unlessSuperseded: true)
+        let scan = try PolicyScan(quickIn: cluster)
+        if let inForce = scan.partitionContext.inForce?.policy.revision, inForce > draft.revision {
+            try scan.checkPartitionCount()
+            Logger.standard.warning(
+                "a later policy is in force, so this one is not written",
+                ["revision": draft.revision, "in_force": inForce])
+        } else {
+            try draft.publish(draft.job(for: cluster, after: scan), to: cluster)
+        }
         return .ok
     }
 

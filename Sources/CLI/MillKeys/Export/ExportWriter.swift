@@ -13,13 +13,15 @@ package struct ExportCounts: Equatable, Sendable {
 final class ExportWriter {
     private(set) var counts = ExportCounts()
     private let subject: ExactString?
+    private let rules: Rules
     private let progress: ProgressLine?
     private let write: (Bytes) throws -> Void
     private let runName = newRunName("export")
     private var written = 0
 
-    init(subject: ExactString?, progress: ProgressLine?, write: @escaping (Bytes) throws -> Void) {
+    init(subject: ExactString?, rules: Rules, progress: ProgressLine?, write: @escaping (Bytes) throws -> Void) {
         self.subject = subject
+        self.rules = rules
         self.progress = progress
         self.write = write
     }
@@ -30,7 +32,7 @@ final class ExportWriter {
         guard wants(key) else { return }
         // A revoked key too, since it keeps its counter and its subject.
         if let registration = key.registration {
-            try write(PortableKey(registration, receipt: receipt).importJob(id: nextID()))
+            try write(PortableKey(registration, receipt: receipt).importJob(id: nextID(), under: rules))
             if receipt == nil, registration.receiptCreatedAt != nil { counts.receiptsLost += 1 }
         }
         switch key.status {
@@ -38,7 +40,9 @@ final class ExportWriter {
         case .unattested: break
         case .registered: counts.registered += 1
         case .revoked:
-            try write(JSONObjectWriter(.revoke, id: nextID(), keyID: id).finish())
+            var revoke = JSONObjectWriter(.revoke, id: nextID(), keyID: id)
+            revoke.add("received_at", jobTime: key.revokedAt)
+            try write(revoke.finish())
             counts.revoked += 1
         case .erased:
             try write(JSONObjectWriter(.erase, id: nextID(), keyID: id).finish())
@@ -60,7 +64,8 @@ extension PortableKey {
         self.init(
             publicKey: registration.publicKey, appID: registration.appID.string, environment: registration.environment,
             counter: registration.replayWindow.highest, subject: registration.subject?.string, receipt: receipt,
-            flags: [.testRoot, .badReceipt].filter(registration.flags.contains), registeredAt: registration.registeredAt
-        )
+            flags: [.testRoot, .badReceipt].filter(registration.flags.contains),
+            registeredAt: registration.registeredAt,
+            lastUsedAt: registration.lastUsedAt)
     }
 }

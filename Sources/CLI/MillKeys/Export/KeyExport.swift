@@ -10,10 +10,6 @@ import MillSystem
 /// as large, are streamed: a key is written when its receipt is read, and the remaining keys at the end.
 package struct KeyExport {
     private static let subject = Option.value("subject", valueName: "NAME", help: "Only this account's keys")
-    private static let stateOnly = Option.flag(
-        "state-only", help: "Leave out the jobs after the last checkpoints, and so the counters that they used")
-    private static let sameOffsets = Option.flag(
-        "same-offsets", help: "Trust checkpoints from another cluster, as the worker's option does")
 
     static let command = Command(
         name: "keys export", summary: "Print the keys as jobs that 'send' can load into another namespace",
@@ -25,14 +21,13 @@ package struct KeyExport {
             attestmill keys export -b kafka:9092 > keys.jsonl
             attestmill keys export -b kafka:9092 --subject user-1842
             """,
-        options: [subject, stateOnly, sameOffsets, .scratch] + Option.kafka
+        options: [subject, .stateOnly, .sameOffsets, .scratch] + Option.kafka
     ) { arguments in
         let output = Output()
         var export = KeyExport(of: try Cluster(Connection(arguments)))
         export.subject = arguments.optionalText(subject).map { ExactString($0) }
         export.scratch = arguments.optionalText(.scratch)
-        export.extent =
-            arguments.has(stateOnly) ? .stateOnly : .endOfJobs(trustsOtherClusters: arguments.has(sameOffsets))
+        export.extent = Replay.Extent(arguments)
         let counts = try export.run { try output.line($0) }
         try output.flush()
         if counts.receiptsLost > 0 {
@@ -66,7 +61,8 @@ package struct KeyExport {
             progress.clear()
 
             let writer = ExportWriter(
-                subject: subject, progress: File.standardOutput.isTerminal ? nil : progress, write: write)
+                subject: subject, rules: partitions.compactMap(\.inForce?.policy.rules).max() ?? .one,
+                progress: File.standardOutput.isTerminal ? nil : progress, write: write)
             let matcher = ReceiptMatcher(partitions, writer: writer)
             try recent.drain(matcher.offer)
             let ranges = try partitionsToRead(among: receiptPartitions, of: partitions, for: writer).map {
@@ -85,8 +81,7 @@ package struct KeyExport {
         do {
             return try (0..<replay.partitions).map { try replay.run($0, keep: keep) }
         } catch let blocked as Replay.BlockedError {
-            guard blocked.isStateComplete else { throw blocked }
-            throw Failure(blocked.category, "\(blocked) To export the keys as of their checkpoints, add --state-only")
+            throw blocked.suggestingStateOnly(to: "export")
         }
     }
 

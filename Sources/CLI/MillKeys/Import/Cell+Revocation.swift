@@ -3,7 +3,7 @@ import MillEncoding
 /// The cells that say whether a key is revoked. That is final, so only a plain yes or no is taken.
 extension Cell {
     /// What languages and their drivers print for a missing value.
-    private static let wordsForNone: Set = [
+    static let wordsForNone: Set = [
         "", "never", "none", "nil", "<nil>", "null", "\\n", "undefined", "n/a", "na", "<na>", "nan", "nat", "-",
     ]
 
@@ -42,7 +42,7 @@ extension Cell {
         guard !heading.lowercased().hasSuffix("until") else {
             throw fault("is when something ends; export a column that is true for the keys that are revoked now")
         }
-        switch RevocationTime(word, now: now) {
+        switch WrittenTime(word, now: now) {
         case .never: return false
         case .past: return true
         case .implausible:

@@ -18,7 +18,7 @@ package struct ColumnChoices: Sendable {
         let chosen = named.filter { $1.contains { $0.lowercased() == heading.lowercased() } }.keys
         guard chosen.isEmpty else { return Array(chosen) }
         guard let usual = Field(heading: heading), named[usual] == nil else { return [] }
-        return usual.canRevoke && !Heading(heading).isOfKeyTable ? [] : [usual]
+        return (usual.canRevoke || usual.isTime) && !Heading(heading).isOfKeyTable ? [] : [usual]
     }
 
     /// Whether the user has ruled out every other column for this field.
@@ -51,13 +51,18 @@ struct Columns {
         for (field, matches) in indexes where !field.canRevoke {
             let exact = matches.filter { Field.letters(of: headings[$0]) == Field.letters(of: field.rawValue) }
             if exact.count == 1 { indexes[field] = exact }
+            // Tables often have two, such as `attested_at` and `created_at`.
+            if field.isTime, let best = matches.min(by: { field.rank(of: headings[$0]) < field.rank(of: headings[$1]) })
+            {
+                indexes[field] = [best]
+            }
         }
     }
 
     var fieldCount: Int { indexes.count }
 
     /// How many cells a row needs.
-    var width: Int { indexes.values.joined().max().map { $0 + 1 } ?? 0 }
+    var width: Int { indexes.filter { !$0.key.isTime }.values.joined().max().map { $0 + 1 } ?? 0 }
 
     /// The indexes of the columns that no field is read from.
     var unread: [Int] { Set(headings.indices).subtracting(indexes.values.joined()).sorted() }

@@ -7,11 +7,16 @@ package enum Field: String, CaseIterable, Sendable {
     case teamID = "team_id"
     case bundleID = "bundle_id"
     case environment, subject, receipt, revoked, active, status
+    case registeredAt = "registered_at"
+    case lastUsedAt = "last_used_at"
+
+    /// A time decides no verdict, so a row is good without it.
+    var isTime: Bool { self == .registeredAt || self == .lastUsedAt }
 
     /// Any number of columns can say that a key is revoked. Any other field has one.
     var canRevoke: Bool { [.revoked, .active, .status].contains(self) }
 
-    /// In lower case, without separators.
+    /// In lower case, without separators. Those of a time are in the order of preference.
     private var spellings: [String] {
         switch self {
         case .publicKey: ["publickey", "pubkey", "credentialpublickey"]
@@ -31,8 +36,23 @@ package enum Field: String, CaseIterable, Sendable {
             ["revoked", "deleted", "disabled", "blocked"].flatMap { [$0, "is\($0)", "\($0)at", "\($0)on"] }
         case .active: ["active", "isactive", "enabled", "isenabled", "valid", "isvalid"]
         case .status: ["status", "keystatus"]
+        case .registeredAt:
+            Self.timeSpellings(of: ["registered", "registration", "attested", "created", "creation", "inserted"]) + [
+                "created"
+            ]
+        case .lastUsedAt:
+            ["lastused", "lastuse", "lastassertion", "lastasserted", "lastseen", "lastactive"].flatMap {
+                Self.timeSpellings(of: [$0]) + [$0]
+            }
         }
     }
+
+    private static func timeSpellings(of events: [String]) -> [String] {
+        events.flatMap { event in ["at", "on", "time", "date"].map { event + $0 } }
+    }
+
+    /// Lower for a heading that is more likely to be this field.
+    func rank(of heading: String) -> Int { spellings.firstIndex(of: Self.bareName(of: heading)) ?? 0 }
 
     private static let bySpelling = Dictionary(
         uniqueKeysWithValues: allCases.flatMap { field in field.spellings.map { ($0, field) } })
@@ -52,7 +72,9 @@ package enum Field: String, CaseIterable, Sendable {
 
     private static func bareName(of heading: String) -> String {
         var name = letters(of: heading.split(separator: ".").last ?? "")[...]
-        for prefix in ["appattest", "attestation", "attest", "device"] { name = name.trimmingPrefix(prefix) }
+        for prefix in ["appattest", "attestation", "attest", "device"] where !name.hasPrefix("attested") {
+            name = name.trimmingPrefix(prefix)
+        }
         for suffix in ["base64", "b64", "hex", "pem", "der"] where name.hasSuffix(suffix) {
             name = name.dropLast(suffix.count)
         }

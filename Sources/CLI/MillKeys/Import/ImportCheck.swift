@@ -25,6 +25,7 @@ final class ImportCheck {
     private let lines: LineReader
     private let name: String
     private let replayer: Replayer?
+    private let rules: Rules
     private let rejects: Rejects?
     private let progress: ProgressLine
     private let runName = newRunName("import")
@@ -35,6 +36,7 @@ final class ImportCheck {
     private var nextOffset: Int64 = 0
     private var rowCount = 0
     private var badCount = 0
+    private var unreadTimeCount = 0
 
     init(of lines: LineReader, under policy: Policy?, rejects: Rejects?, scratch: String?, progress: ProgressLine)
         throws
@@ -42,6 +44,7 @@ final class ImportCheck {
         self.lines = lines
         self.rejects = rejects
         self.progress = progress
+        rules = policy?.rules ?? .latest
         name = printable(lines.file.path)
         replayer = try policy.map { policy in
             let replayer = try Replayer(
@@ -62,7 +65,7 @@ final class ImportCheck {
             if let rejects {
                 counts = try rejects.finish(header: file.header) { try report("a bad row has the same key", at: $0) }
             }
-            summary = counts.summary(readFrom: file.columns)
+            summary = counts.summary(readFrom: file.columns) + timesLeftOut(of: file.columns)
         } catch let unreadable as KeyFile.Unreadable {
             try decideBatch()
             throw Failure(.data, "cannot import \(name): \(unreadable.problem)")
@@ -76,6 +79,19 @@ final class ImportCheck {
         if let rejects, badCount > 0 {
             summary.append("Rejected: \(counted(rejectedCount, "row")), written to \(printable(rejects.path))")
         }
+    }
+
+    private func timesLeftOut(of columns: Columns) -> [String] {
+        var lines: [String] = []
+        if unreadTimeCount > 0 {
+            lines.append(
+                "Left out: a time that cannot be read, in \(counted(unreadTimeCount, "row")). Such a key counts as "
+                    + "registered at its import")
+        }
+        if rules < .two, !columns[.lastUsedAt].isEmpty {
+            lines.append("Left out: last_used_at, which needs a policy with \"rules\": 2")
+        }
+        return lines
     }
 
     private func read(_ file: KeyFile, keep: (Bytes) throws -> Void) throws {
@@ -96,7 +112,7 @@ final class ImportCheck {
         case .failure(let fault): faults.append(Fault(row: row, problem: fault.problem))
         case .success(let content):
             let id = "\(runName)-line-\(row.line)"
-            var jobs = [content.key.importJob(id: id)]
+            var jobs = [content.key.importJob(id: id, under: rules)]
             guard jobs[0].count <= Limits.jobBytesMax else {
                 let problem = "its receipt does not fit in a job of \(Limits.jobBytesMax) bytes"
                 return faults.append(Fault(row: row, problem: problem))
@@ -105,6 +121,10 @@ final class ImportCheck {
                 jobs.append(JSONObjectWriter(.revoke, id: "\(id)-revoke", keyID: content.key.publicKey.keyID).finish())
             }
             counts.add(content.properties)
+            if let fault = content.unreadTime {
+                if unreadTimeCount < Self.faultsShownMax { try report("warning: \(fault.problem)", at: row.line) }
+                unreadTimeCount += 1
+            }
             for job in jobs {
                 let record = LogRecord(partition: 0, offset: nextOffset, timestamp: .earliest, value: job)
                 batch.append((row, record))

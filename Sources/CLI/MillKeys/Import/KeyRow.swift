@@ -11,7 +11,7 @@ package struct KeyRow: Equatable, Sendable {
         package var appID: String?
         package var environment: AppEnvironment?
         package var counter: UInt32?
-        /// No key was revoked later than this.
+        /// No key was registered, used or revoked later than this.
         package var now: Instant
 
         package init(
@@ -28,10 +28,14 @@ package struct KeyRow: Equatable, Sendable {
 
     package var key: PortableKey
     package var isRevoked: Bool
+    /// Why a time of the row was left out, if one was.
+    package private(set) var unreadTime: RowFault?
 
     init(_ cells: [Bytes?], in columns: Columns, hints: Hints) throws(RowFault) {
         func all(_ field: Field) -> [Cell] {
-            columns[field].compactMap { index in cells[index].map { Cell(heading: columns.headings[index], text: $0) } }
+            columns[field].filter(cells.indices.contains).compactMap { index in
+                cells[index].map { Cell(heading: columns.headings[index], text: $0) }
+            }
         }
         func cell(_ field: Field) -> Cell? { all(field).first }
         func required<Value>(_ value: Value?, _ field: Field, or remedy: String) throws(RowFault) -> Value {
@@ -60,6 +64,21 @@ package struct KeyRow: Equatable, Sendable {
         for flag in all(.active) where try !flag.bool() { isRevoked = true }
         for status in all(.status) where try !status.isLiveStatus() { isRevoked = true }
         for mark in all(.revoked) where try mark.isRevocation(by: hints.now) { isRevoked = true }
+
+        key.lastUsedAt = try time(in: cell(.lastUsedAt), as: .lastUsedAt, hints: hints)
+        // An old registration with no last use would make a key that is in use look idle.
+        if unreadTime == nil { key.registeredAt = try time(in: cell(.registeredAt), as: .registeredAt, hints: hints) }
+    }
+
+    /// A bad value is the row's fault only in a column that the user has named.
+    private mutating func time(in cell: Cell?, as field: Field, hints: Hints) throws(RowFault) -> Instant? {
+        do {
+            return try cell?.time(by: hints.now)
+        } catch {
+            guard hints.columns.named[field] == nil else { throw error }
+            unreadTime = error
+            return nil
+        }
     }
 
     /// The keys that a bad row may be about. Its cells may have moved, so any of them could be the public key.

@@ -6,7 +6,7 @@ import MillMessages
 import MillNamespace
 import MillSystem
 
-let auditCommands = [AuditCommand.command, ArchiveCommand.command]
+let auditCommands = [VerdictsCommand.command, AuditCommand.command, ArchiveCommand.command]
 
 enum AuditCommand {
     private static let json = Option.flag("json", help: "Print a line for each finding, and then the totals")
@@ -19,8 +19,6 @@ enum AuditCommand {
         "since", valueName: "TIME", help: "Only jobs from then on: RFC 3339, a date in UTC, or an age such as 7d")
     private static let until = Option.value("until", valueName: "TIME", help: "Only jobs from before then")
     private static let key = Option.value("key", valueName: "KEY_ID", help: "Only this key, and print its timeline")
-    private static let fromArchive = Option.value(
-        "from-archive", valueName: "DIR", help: "Read this archive in place of a broker")
     private static let andBroker = Option.flag("and-broker", help: "Go on to the broker where the archive ends")
     private static let fromSnapshot = Option.value("from-snapshot", valueName: "DIR", help: "Go on from this snapshot")
     private static let writeSnapshot = Option.value(
@@ -43,7 +41,7 @@ enum AuditCommand {
             attestmill audit --from-archive /srv/archive --policy stricter.json --since 2026-03-01
             """,
         options: [
-            json, report, whatIf, partition, since, until, key, fromArchive, andBroker, fromSnapshot, writeSnapshot,
+            json, report, whatIf, partition, since, until, key, .fromArchive, andBroker, fromSnapshot, writeSnapshot,
             despiteFindings, crypto, .partitionThreads,
         ] + Option.kafka, run: run)
 
@@ -54,11 +52,7 @@ enum AuditCommand {
         let threads = try arguments.partitionThreads
         let policy = try arguments.optionalText(whatIf).map(PolicyFile.load)
         let start = try arguments.optionalText(fromSnapshot).map(Snapshot.init)
-        let archive = try arguments.optionalText(fromArchive).map(Archive.init)
-        if let segment = archive?.unindexedSegment {
-            Logger.standard.warning(
-                "the archive has later segments than its index, which are left out", ["such_as": segment])
-        }
+        let archive = try arguments.optionalArchive()
         // Fail now rather than after hours of replay.
         if let path = arguments.optionalText(report) { try requireWritable(path) }
         let history = try history(of: arguments, archive: archive)
@@ -104,7 +98,7 @@ enum AuditCommand {
     }
 
     private static func refuseConflicts(in arguments: Arguments) throws(Failure) {
-        for (option, needed) in [(andBroker, fromArchive), (despiteFindings, writeSnapshot)]
+        for (option, needed) in [(andBroker, Option.fromArchive), (despiteFindings, writeSnapshot)]
         where arguments.has(option) && !arguments.has(needed) {
             throw Failure(.usage, "\(option.spelling) goes with \(needed.spelling)")
         }
@@ -126,23 +120,14 @@ enum AuditCommand {
     private static func history(of arguments: Arguments, archive: Archive?) throws -> any History {
         guard let archive else { return try BrokerHistory(Connection(arguments)) }
         if arguments.has(andBroker) { return try JoinedHistory(archive, then: BrokerHistory(Connection(arguments))) }
-        if arguments.has(.namespace), case let name = try arguments.text(.namespace), name != archive.namespace.name {
-            throw Failure(.configuration, "\(archive.origin) is of namespace \(archive.namespace), not \(quoted(name))")
-        }
+        try arguments.requireNamespace(of: archive)
         return archive
     }
 
     private static func scope(of arguments: Arguments) throws(Failure) -> Scope {
         var scope = Scope()
-        let time = "a time such as 2026-03-01T09:30:00Z, a date such as 2026-03-01, or an age such as 7d"
-        scope.since = try arguments.optionalValue(since, expected: time) { Instant(typed: $0, now: .now) }
-        scope.until = try arguments.optionalValue(until, expected: time) { Instant(typed: $0, now: .now) }
-        if let since = scope.since, let until = scope.until, since >= until {
-            throw Failure(.usage, "--since \(since) is not before --until \(until), which is not included")
-        }
-        scope.key = try arguments.optionalValue(key, expected: "a key ID: 32 bytes in base64 or hex") { text in
-            Hex.decode(text).flatMap { KeyID($0) } ?? Base64.decode(text).flatMap { KeyID($0) }
-        }
+        (scope.since, scope.until) = try arguments.period(from: since, upTo: until)
+        scope.key = try arguments.optionalKeyID(key)
         return scope
     }
 
@@ -161,16 +146,5 @@ enum AuditCommand {
             chosen.formUnion(first...last)
         }
         return chosen.sorted()
-    }
-}
-
-extension Option {
-    static let partitionThreads = Option.value(
-        "threads", valueName: "N", help: "Partitions at once; one for each core by default")
-}
-
-extension Arguments {
-    var partitionThreads: Int {
-        get throws(Failure) { try optionalInteger(.partitionThreads, in: 1...1024) ?? availableCores }
     }
 }

@@ -41,8 +41,10 @@ package enum StateKey: Hashable, Sendable {
         if case .key(let version) = self { writer.put(storageOf: version.id) }
     }
 
-    package init(_ bytes: Bytes?) throws(Unreadable) {
-        var reader = ByteReader(bytes ?? [])
+    package init(_ bytes: Bytes?) throws(Unreadable) { try self.init(slice: (bytes ?? [])[...]) }
+
+    init(slice: ByteSlice) throws(Unreadable) {
+        var reader = ByteReader(slice)
         guard let tag = try? reader.byte(), let number = try? reader.number() else { throw .damaged }
         switch Unicode.Scalar(tag) {
         case "K":

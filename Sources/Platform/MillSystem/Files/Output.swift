@@ -6,7 +6,7 @@ import MillEncoding
 /// each write at once, with the control characters of users' text escaped.
 package final class Output {
     /// What a pipe holds.
-    private static let bufferBytes = 64 << 10
+    static let bufferBytes = 64 << 10
 
     private let file: File
     private let isTerminal: Bool

@@ -13,6 +13,17 @@ extension Instant {
 extension Duration {
     package var inSeconds: Double { self / .seconds(1) }
 
+    /// For a person: "2.5 s", "12 min".
+    package var spelled: String {
+        let seconds = components.seconds
+        return switch seconds {
+        case ..<10: "\((inSeconds * 10).rounded() / 10) s"
+        case ..<120: "\(seconds) s"
+        case ..<7200: "\(seconds / 60) min"
+        default: "\(seconds / 3600) h \(seconds / 60 % 60) min"
+        }
+    }
+
     /// Milliseconds as C's waiting calls take them: never negative, and rounded up so that a wait does not end early.
     package var pollTimeout: Int32 {
         Int32(Swift.min(Swift.max((self / .milliseconds(1)).rounded(.up), 0), Double(Int32.max)))

@@ -7,7 +7,7 @@ package final class ProgressLine {
     static let erase = "\r\u{1b}[K"
     private static let interval = Duration.milliseconds(100)
 
-    private let isEnabled = File.standardError.isTerminal && environmentVariables["TERM"] != "dumb"
+    static let isEnabled = File.standardError.isTerminal && environmentVariables["TERM"] != "dumb"
     private var shownAt: ContinuousClock.Instant?
 
     package init() {}
@@ -16,7 +16,7 @@ package final class ProgressLine {
 
     /// Cheap enough for every batch: the text is built only when it is going to be shown.
     package func update(_ text: @autoclosure () -> String) {
-        guard isEnabled, shownAt.map({ .now - $0 >= Self.interval }) ?? true else { return }
+        guard Self.isEnabled, shownAt.map({ .now - $0 >= Self.interval }) ?? true else { return }
         shownAt = .now
         // A line that wrapped could not be erased.
         var window = winsize()

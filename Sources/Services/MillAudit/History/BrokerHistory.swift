@@ -12,7 +12,7 @@ package final class BrokerHistory: History {
 
     package let partitions: Int32
     package let hasCheapGapLookup = false
-    private let cluster: Cluster
+    let cluster: Cluster
     private let verdicts: [Range<Int64>]
     private let jobs: [Range<Int64>]
     private let idle = Mutex<[Idle]>([])

@@ -3,6 +3,7 @@ import MillEngine
 import MillMessages
 import MillRules
 import MillStorage
+import MillSystem
 
 /// Reads one partition's jobs alongside its verdicts, and gives each job an `AuditStatus`.
 final class PartitionAudit {

@@ -1,4 +1,5 @@
 import MillMessages
+import MillSystem
 
 /// A partition's recorded verdicts in the order of their jobs, with the copies of each together.
 ///

@@ -21,9 +21,10 @@ final class AuditRecorder {
         _ replayed: Verdict, as auditStatus: AuditStatus, recorded: RecordedVerdict?, key: KeyState?, osVersion: String?
     ) throws {
         let isFault = auditStatus == .differing || auditStatus == .missing
-        guard
+        let isChosen =
             scope.takes(time: replayed.time, key: replayed.envelope.keyID) || isFault && recorded.map(isInScope) == true
-        else {
+        if audit.whatIf != nil, auditStatus == .differing { part.refusedImports.add(replayed, isInScope: isChosen) }
+        guard isChosen else {
             if isFault { part.counts.findingsOutside += 1 }
             return
         }

@@ -17,6 +17,7 @@ package struct Results: Sendable {
         var findings: [Finding] = []
         var policies: [PolicyUse] = []
         var changes = Changes()
+        var refusedImports = RefusedImports()
         var statistics = Statistics()
         var cryptoPath = ""
     }
@@ -36,6 +37,7 @@ package struct Results: Sendable {
     package private(set) var counts = AuditCounts()
     package private(set) var changes = Changes()
     package private(set) var statistics = Statistics()
+    private var refusedImports = RefusedImports()
     let audit: Audit
     let elapsed: Duration
     /// These two are for the command to fill in.
@@ -49,6 +51,7 @@ package struct Results: Sendable {
         for part in parts {
             counts.add(part.counts)
             changes.add(part.changes)
+            refusedImports.add(part.refusedImports)
             statistics.add(part.statistics)
         }
     }
@@ -91,6 +94,7 @@ package struct Results: Sendable {
                 "\(counted(counts.findingsOutside, "finding")) came up outside of what was chosen. Audit it all to see."
             )
         }
+        if counts.differing > 0, let note = refusedImports.note { notes.append(note) }
         return notes
     }
 

@@ -2,12 +2,14 @@ import MillEncoding
 import MillMessages
 
 /// What a date, or a Unix time in any unit, says in a column such as `revoked_at`.
-enum RevocationTime {
+enum WrittenTime: Hashable {
     /// The first or last value of some type of time, which stands in for null where a column cannot have one.
     case never
-    case past
+    /// With no time if it is past in both orders of day and month.
+    case past(Instant?)
     /// Before App Attest, or in the future.
     case implausible
+    /// Past in only one order of day and month.
     case ambiguous
     case unreadable
 
@@ -33,25 +35,29 @@ enum RevocationTime {
         } else if date.isAllZeros {
             self = .never
         } else {
-            let meanings = Set(date.readings.map { Self.meaning(of: $0, in: date, plausible: plausible) })
-            let disagreement: RevocationTime = meanings.contains(.past) ? .ambiguous : .implausible
+            let time = TimeOfDay(in: text)
+            let meanings = Set(date.readings.map { Self.meaning(of: $0, in: date, at: time, plausible: plausible) })
+            let pastCount = meanings.count { if case .past = $0 { true } else { false } }
+            let disagreement: WrittenTime = pastCount > 1 ? .past(nil) : pastCount == 1 ? .ambiguous : .implausible
             self = meanings.count > 1 ? disagreement : meanings.first ?? .unreadable
         }
     }
 
     /// Each unit is a thousand times the next, so at most one gives a plausible time.
-    private static func meaning(ofUnixTime number: Double, plausible: ClosedRange<Instant>) -> RevocationTime {
+    private static func meaning(ofUnixTime number: Double, plausible: ClosedRange<Instant>) -> WrittenTime {
         if limitNumbers.contains(number) { return .never }
         let milliseconds = [number * 1e3, number, number / 1e3, number / 1e6].compactMap {
             Int64(exactly: $0.rounded())
         }
-        return milliseconds.contains { plausible.contains(Instant(milliseconds: $0)) } ? .past : .implausible
+        return milliseconds.map(Instant.init(milliseconds:)).first(where: plausible.contains).map(past) ?? .implausible
     }
 
-    private static func meaning(of day: Instant, in date: WrittenDate, plausible: ClosedRange<Instant>)
-        -> RevocationTime
+    private static func meaning(
+        of day: Instant, in date: WrittenDate, at time: TimeOfDay, plausible: ClosedRange<Instant>
+    )
+        -> WrittenTime
     {
-        if plausible.contains(day) { return .past }
+        if plausible.contains(day) { return .past(day + time.sinceMidnight) }
         // Zones and calendars move a limit by up to two days.
         guard let limit = limitDates.first(where: { ($0 - slack * 2...$0 + slack * 2).contains(day) }) else {
             return date.isBeforeCommonEra ? .never : .implausible

@@ -1,4 +1,3 @@
-import MillSystem
 import Synchronization
 
 /// A pool of threads that each work on one partition at a time, with a progress bar on the terminal.
@@ -12,26 +11,25 @@ package final class PartitionPool: Sendable {
     private let isCancelled = Atomic(false)
 
     /// `work` is in offsets. With no `unit` to count them in, there is no progress bar.
-    init(threads: Int, work: Int64, unit: String?) {
+    package init(threads: Int, work: Int64, unit: String?) {
         self.threads = threads
         self.work = work
         self.unit = unit
     }
 
     /// Throws once another thread has failed.
-    func advance(by count: Int64) throws {
+    package func advance(by count: Int64) throws {
         done.wrappingAdd(count, ordering: .relaxed)
         if isCancelled.load(ordering: .relaxed) { throw Cancelled() }
     }
 
     /// The results are in the order of the partitions. The first error cancels the remaining work.
-    func map<Value: Sendable>(_ partitions: [Int32], _ body: @escaping @Sendable (Int32, PartitionPool) throws -> Value)
-        throws
-        -> [Value]
-    {
+    package func map<Value: Sendable>(
+        _ partitions: [Int32], _ body: @escaping @Sendable (Int32, PartitionPool) throws -> Value
+    ) throws -> [Value] {
         let workQueue = WorkQueue<Value>(partitions)
         let threads = (0..<min(threads, partitions.count)).map { number in
-            Thread.spawn("audit-\(number)") { workQueue.work(in: self, body) }
+            Thread.spawn("partitions-\(number)") { workQueue.work(in: self, body) }
         }
         let line = ProgressLine()
         let start = ContinuousClock.now
