@@ -134,6 +134,7 @@ let testTargets = [
         "Tests/CLI",
         [
             tests("CommandTests", ["MillCommand"]),
+            tests("AdminTests", ["MillAdmin"]),
             tests("OfflineTests", ["MillOffline"]),
             tests("KeysTests", ["MillKeys"]),
         ]),

@@ -6,7 +6,7 @@ else the release build, with mill-benchmarks beside it.
 
 `rates` also runs release 0.1.0: the program that $BENCH_RELEASE names, or else one that is built from git, once.
 
-`rates`, `allocations`, `latency` and `idle` need a broker, and use a mock. If $TEST_KAFKA_BOOTSTRAP names a cluster,
+`rates`, `allocations`, `listing`, `latency` and `idle` use a mock broker. If $TEST_KAFKA_BOOTSTRAP names a cluster,
 they use that: each run creates the topics of a new namespace there, and deletes them afterwards.
 """
 
@@ -23,10 +23,11 @@ import measurements as m
 import plots
 from allocations import allocations
 from cost import cost
+from listing import listing
 
 PARTS = {
     part.__name__: part
-    for part in (m.kernels, m.rates, allocations, m.peers, m.keys, m.threads, m.latency, m.idle, cost)
+    for part in (m.kernels, m.rates, allocations, m.peers, m.keys, listing, m.threads, m.latency, m.idle, cost)
 }
 
 

@@ -33,13 +33,10 @@ class Phone:
         self.point = self.key.public_key().public_bytes(
             serialization.Encoding.X962, serialization.PublicFormat.UncompressedPoint
         )
+        self.key_id = base64_of(hashlib.sha256(self.point).digest())
 
     def job(self, kind: str, **members: object) -> dict[str, object]:
-        return {
-            "type": kind,
-            "id": os.urandom(8).hex(),
-            "key_id": base64_of(hashlib.sha256(self.point).digest()),
-        } | members
+        return {"type": kind, "id": os.urandom(8).hex(), "key_id": self.key_id} | members
 
     def imported(self) -> dict[str, object]:
         return self.job("import", public_key=base64_of(self.point), app_id=APP_ID, environment="production", counter=0)

@@ -14,6 +14,8 @@ extension FuzzTarget {
             "\u{FEFF}Keys\r\n\r\nPublic Key (PEM);signCount;Team ID;Bundle ID;env;user;active\r\n"
                 + "\"\(PEM.encode(key.spki, label: "PUBLIC KEY"))\";0;ABCDE12345;com.example.app;development;\"a\"\"b\";t\r\n",
             "pubkey\tcounter\tapp_id\tenv\tstatus\treceipt\n\\x\(Hex.encode(key.point))\t1\t\(app)\tproduction\tactive\t\\N\n",
+            "public_key,counter,app_id,env,created_at,last_used_at\n"
+                + "\(point),1,\(app),prod,2024-05-06 07:08:09.5+02,\"May 7, 2024 7:08 PM GMT-0730\"\n",
             #"{"publicKey": "\#(point)", "counter": 3, "appId": "\#(app)", "environment": "production", "subject": 5}"#,
         ].bytes
     } check: { input in

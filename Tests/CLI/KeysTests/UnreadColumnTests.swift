@@ -45,7 +45,8 @@ final class UnreadColumnTests: KeyFileCase {
         ]
         let table =
             "\(header),\(headings.joined(separator: ","))\n\(row)" + String(repeating: ",1", count: headings.count)
-        XCTAssertEqual(try read(table), try read("\(header)\n\(row)"))
+        XCTAssertEqual(try read(table).map(\.key), try read("\(header)\n\(row)").map(\.key))
+        XCTAssertEqual(try read(table).map(\.isRevoked), [false])
     }
 
     func testAColumnThatAnotherDisplacesIsNotPassedOver() throws {

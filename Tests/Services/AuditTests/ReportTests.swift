@@ -1,6 +1,7 @@
 import MillAudit
 import MillEncoding
 import MillFixtures
+import MillSystem
 import XCTest
 
 final class ReportTests: XCTestCase {

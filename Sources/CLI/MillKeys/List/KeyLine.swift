@@ -9,13 +9,14 @@ enum KeyLine {
     private static let frameBytesMax = 512
 
     static func add(_ id: KeyID, _ key: KeyState, under rules: Rules, to lines: inout LineBuffer) throws {
+        let registration = key.registration
         let texts =
-            ByteWriter.jsonBytesMax(forUTF8: key.registration?.appID.utf8)
-            + ByteWriter.jsonBytesMax(forUTF8: key.registration?.subject?.utf8)
+            ByteWriter.jsonBytesMax(forUTF8: registration?.appID.utf8)
+            + ByteWriter.jsonBytesMax(forUTF8: registration?.subject?.utf8)
         try lines.add(atMost: frameBytesMax + texts) { writer in
             writer.quotedMember("key_id") { $0.put(base64: id) }
             writer.member("status", word: Verdict.KeyStatus(key.status))
-            if let registration = key.registration { write(registration, under: rules, with: &writer) }
+            if let registration { write(registration, under: rules, with: &writer) }
             if let time = key.revokedAt { writer.quotedMember("revoked_at") { $0.put(rfc3339: time) } }
             writer.put(ascii: "}")
         }
