@@ -11,7 +11,7 @@ final class ListTests: XCTestCase {
         for (seed, rules) in zip(UInt64(0)..., Rules.allCases) {
             let pool = try Pool(rules: rules)
             var phones = try pool.live(seed: seed).phones + (100..<103).map { FakePhone(seed: $0) }
-            try pool.send(phones[30].job(.revoke).json)
+            try pool.send(phones[30].job(.revoke).with(["received_at": .time(noon)]).json)
             try pool.send(phones[31].challengeJob(Bytes(repeating: 1, count: 16), expiresAt: .latest).json)
             let withJobsAhead = try pool.list().map(members)
             // The earlier versions stay in the topic, as before a compaction.

@@ -109,7 +109,7 @@ final class Pool {
                 case 0: phone.attestation().with(members)
                 case 1: phone.attestation(spoiled: .badReceipt).with(members)
                 case 2: phone.importJob().with(members)
-                case 3, 4: phone.job(index.isMultiple(of: 2) ? .revoke : .erase)
+                case 3, 4: phone.job(index.isMultiple(of: 2) ? .revoke : .erase).with(["received_at": .time(noon)])
                 case 5: phone.job(.reinstate)
                 case 6...11: phone.receiptJob(riskMetric: UInt32(step), at: noon + .seconds(step))
                 default: phone.assertion(counter: max(phone.counter, 4) - 3 + UInt32(random.below(9))).with(members)

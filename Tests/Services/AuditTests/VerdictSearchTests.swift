@@ -17,7 +17,7 @@ final class VerdictSearchTests: XCTestCase {
 
     private func offsets(in history: any History, _ choose: (inout VerdictFilter) -> Void = { _ in }) throws -> [Int64?]
     {
-        try lines(in: history, choose).map { WrittenVerdict($0)?.offset }
+        try lines(in: history, choose).map { WrittenVerdict($0, partition: 0)?.offset }
     }
 
     func testEachVerdictComesOnceAsItWasWrittenAlsoFromAnArchive() throws {

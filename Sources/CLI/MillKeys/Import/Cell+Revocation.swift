@@ -1,6 +1,6 @@
 import MillEncoding
 
-/// The cells that say whether a key is revoked. That is final, so only a plain yes or no is taken.
+/// The cells that say whether a key is revoked. That locks a phone out, so only a plain yes or no is taken.
 extension Cell {
     /// What languages and their drivers print for a missing value.
     static let wordsForNone: Set = [
