@@ -36,9 +36,13 @@ def test_a_support_case_from_the_complaint_to_the_erasure(mill, tmp_path):
     assert printed(mill, "verdicts", "--key", phone.key_id, "--outcome", "rejected") == [replayed]
     assert printed(mill, "verdicts", "--subject", "ann", "--until", "1h") == []
     mill.run("archive", tmp_path / "archive")
-    assert objects(attestmill("verdicts", "--from-archive", tmp_path / "archive", "--id", replayed["id"]).stdout) == [
-        replayed
-    ]
+    archived = ("verdicts", "--from-archive", tmp_path / "archive")
+    assert objects(attestmill(*archived, "--id", replayed["id"]).stdout) == [replayed]
+    segment = tmp_path / "archive/partition-0000/verdicts-00000001.segment"
+    segment.write_bytes(segment.read_bytes()[:-1])
+    attestmill(*archived, status=65)
+    segment.unlink()
+    assert "lacks a segment" in attestmill(*archived).stderr
 
     # A variable that is set for `keys export` must not choose whose keys are revoked.
     mill.run("keys", "revoke", env={"ATTESTMILL_SUBJECT": "bob"}, status=64)

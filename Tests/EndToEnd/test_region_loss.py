@@ -13,7 +13,7 @@ GUIDE = (Path(__file__).parents[2] / "docs/region-loss.md").read_text()
 
 
 def mirror(source: Mill, target: Mill, *topics: str) -> None:
-    """Copies each topic whole. A second copy repeats the first, as a mirror does after a restart, and so moves offsets."""
+    """Copies each topic whole. A second copy repeats the first, as a restarted mirror may, and so moves offsets."""
     for name in topics:
         records = [
             {"partition": one.partition(), "key": one.key(), "value": one.value(), "timestamp": one.timestamp()[1]}
@@ -26,10 +26,17 @@ def jobs_to_send_again(copy: Mill) -> str:
     """The guide's jq program, over what `kcat -J` prints."""
     (program,) = re.findall(r"jq -c '(.*?)'", GUIDE, re.DOTALL)
     records = [
-        {"partition": one.partition(), "offset": one.offset(), "ts": one.timestamp()[1], "payload": one.value().decode()}
+        {
+            "partition": one.partition(),
+            "offset": one.offset(),
+            "ts": one.timestamp()[1],
+            "payload": one.value().decode(),
+        }
         for one in copy.records("jobs")
     ]
-    return subprocess.run(["jq", "-c", program], input=lines(*records), capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        ["jq", "-c", program], input=lines(*records), capture_output=True, text=True, check=True
+    ).stdout
 
 
 def test_only_what_the_mirror_missed_is_lost(mill, mock_kafka, tmp_path):
@@ -63,7 +70,9 @@ def test_only_what_the_mirror_missed_is_lost(mill, mock_kafka, tmp_path):
         recovered.start("worker", "--store", tmp_path / "recovered")
         recovered.run("send", "--wait", stdin=copy.run("keys", "export", "--state-only").stdout)
         recovered.run("send", "--wait", stdin=jobs_to_send_again(copy), status=1)
-        recovered.run("policy", "apply", "--wait", recovered.policy_file(**policy | {"revision": 2, "allow_import": False}))
+        recovered.run(
+            "policy", "apply", "--wait", recovered.policy_file(**policy | {"revision": 2, "allow_import": False})
+        )
 
         assert results(recovered.send(*in_state, *in_jobs, first)) == ["counter_replayed"] * 5
         assert results(recovered.send(second, banned.assertion(1), late_ban.assertion(1))) == [

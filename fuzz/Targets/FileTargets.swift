@@ -20,6 +20,8 @@ extension FuzzTarget {
         ].bytes
     } check: { input in
         try requireRoundTrip(ofCells: input.split(separator: UInt8(ascii: ",")).map(Bytes.init))
+        var list = KeyIDLines()
+        for line in input.split(separator: 0x0A) { _ = try? list.take(Bytes(line)) }
         guard let rows = try? KeyFile.rows(in: input) else { return false }
         try require(
             zip(rows, rows.dropFirst()).allSatisfy { $0.line < $1.line }, "rows are in the order of their lines")

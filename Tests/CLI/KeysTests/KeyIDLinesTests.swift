@@ -27,8 +27,20 @@ final class KeyIDLinesTests: XCTestCase {
             #"{"key_id":"\#(text)","status":"revoked"}"#,
             #" {"context":{"key_id":"x"}, "key_id": "\#(Hex.encode(id.bytes))"}"#,
         ]
-        XCTAssertEqual(try read("Key ID\r\n\r\n" + lines.joined(separator: "\r\n")), lines.map { _ in id })
+        XCTAssertEqual(try read("\r\n" + lines.joined(separator: "\r\n")), lines.map { _ in id })
         XCTAssertEqual(try read("\n"), [])
+    }
+
+    func testATableNeedsAHeaderThatNamesTheColumn() throws {
+        XCTAssertEqual(try read("key_id\n\(text)\n\"\(text)\"\n"), [id, id])
+        XCTAssertEqual(try read("uses;Key ID;note\n9;\(text);\"two\nlines\"\n7;\(text)\n"), [id, id])
+        let problems: KeyValuePairs = [
+            "uses,key_id\n9\n": "line 2", "key_id,note\n\(text),\"cut": "never closed",
+            "key_id,uses\r\(text),9\r": "carriage return", "[\n{}\n]": "one JSON array",
+        ]
+        for (input, words) in problems {
+            XCTAssertThrowsError(try read(input), input) { XCTAssertTrue("\($0)".contains(words), "\($0)") }
+        }
     }
 
     func testALineThatNamesNoOneKeyIsRefusedByItsNumber() {

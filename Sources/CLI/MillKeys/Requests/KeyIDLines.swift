@@ -2,26 +2,43 @@ import MillEncoding
 import MillMessages
 import MillSystem
 
-/// Reads a list of keys: on each line a key ID, or a JSON object with a `key_id`, as `keys list` prints.
-package enum KeyIDLines {
+/// Reads a list of keys. Each line is a key ID, a JSON object with a `key_id` as `keys list` prints it, or a row of a
+/// table whose first line names that column.
+package struct KeyIDLines {
     /// Room for a verdict or a job.
     package static let lineBytesMax = Limits.jobBytesMax
 
-    /// Throws status 65 at the first line that names no key. A first line such as `key_id` is a heading.
+    private var isAtStart = true
+    private var table: (splitter: CSVSplitter, column: Int)?
+
+    package init() {}
+
+    /// Throws status 65 at the first line that names no key.
     package static func read(_ lines: LineReader, _ take: (KeyID) throws -> Void) throws {
-        var isFirst = true
-        while let line = try lines.next() {
-            defer { isFirst = false }
-            do {
+        var list = KeyIDLines()
+        do {
+            while let line = try lines.next() {
                 guard case .text(let text) = line else { throw RowFault("it is over \(lineBytesMax) bytes") }
                 // Files that were joined end to end each bring their byte-order mark.
-                if !(isFirst && isHeading(text)) { try take(keyID(inLine: text.withoutByteOrderMark)) }
-            } catch let fault as RowFault {
-                throw Failure(
-                    .data,
-                    "line \(lines.lineNumber) of \(printable(lines.file.path)): \(fault.problem); nothing was sent")
+                try list.take(text.withoutByteOrderMark).map(take)
             }
+            if list.table?.splitter.isInsideQuotes == true { throw RowFault("a quote is never closed") }
+        } catch let fault as RowFault {
+            throw Failure(
+                .data, "line \(lines.lineNumber) of \(printable(lines.file.path)): \(fault.problem); nothing was sent")
         }
+    }
+
+    /// Nil for a header, and for a row that goes on in the next line.
+    package mutating func take(_ line: Bytes) throws(RowFault) -> KeyID? {
+        if exchange(&isAtStart, with: false) {
+            if let problem = OtherFormat.problem(with: [line], choices: ColumnChoices()) { throw RowFault(problem) }
+            table = Self.table(headedBy: line)
+            if table != nil { return nil }
+        }
+        guard let column = table?.column else { return try Self.keyID(inLine: line) }
+        guard let cells = try table?.splitter.take(line) else { return nil }
+        return try Self.keyID(cells.indices.contains(column) ? cells[column] ?? [] : [])
     }
 
     /// In any form that a table's cell may have.
@@ -46,7 +63,15 @@ package enum KeyIDLines {
         return try keyID(member.cellText ?? [])
     }
 
-    private static func isHeading(_ line: Bytes) -> Bool {
-        line.count <= Columns.headingBytesMax && Field(heading: String(decoding: line, as: UTF8.self)) == .keyID
+    private static func table(headedBy line: Bytes) -> (splitter: CSVSplitter, column: Int)? {
+        guard !line.contains(UInt8(ascii: "{")) else { return nil }
+        for separator in CSVSplitter.separators {
+            var splitter = CSVSplitter(separator: separator)
+            guard let cells = try? splitter.take(line) else { continue }
+            let found = Columns(cells.map { String(decoding: $0 ?? [], as: UTF8.self) }, choices: ColumnChoices())[
+                .keyID]
+            if found.count == 1 { return (splitter, found[0]) }
+        }
+        return nil
     }
 }

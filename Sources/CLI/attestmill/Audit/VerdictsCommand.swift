@@ -44,6 +44,11 @@ enum VerdictsCommand {
         let output = SharedOutput()
         if let archive = try arguments.optionalArchive() {
             try arguments.requireNamespace(of: archive)
+            let cut = (0..<archive.partitions).filter { archive.span(of: .verdicts, in: $0).lowerBound > 0 }
+            if !cut.isEmpty {
+                Logger.standard.warning(
+                    "the archive lacks a segment, so all before that is left out", ["in": listed(cut)])
+            }
             try search.run(over: archive, threads: threads, writing: output.write)
             return .ok
         }

@@ -46,7 +46,7 @@ package struct VerdictSearch: Sendable {
         }
         let work = ranges.reduce(0) { $0 &+ ($1.upperBound - $1.lowerBound) }
         let pool = PartitionPool(threads: threads, work: work, unit: "verdicts")
-        _ = try pool.map(partitions.filter { !ranges[Int($0)].isEmpty }) { partition, pool in
+        _ = try pool.map(partitions) { partition, pool in
             let range = ranges[Int(partition)]
             let cursor = try history.cursor(on: .verdicts, in: partition, from: range.lowerBound)
             var (search, lines, position) = (PartitionSearch(for: filter), LineBuffer(writing: write), range.lowerBound)
