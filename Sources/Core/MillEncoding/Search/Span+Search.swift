@@ -39,9 +39,9 @@ extension Span<UInt8> {
         var index = start
         while index + reach + 8 <= count {
             let differences =
-                (word(at: index) ^ ones &* UInt64(first)) | (word(at: index + reach) ^ ones &* UInt64(last))
+                (word(at: index) ^ (ones &* UInt64(first))) | (word(at: index + reach) ^ (ones &* UInt64(last)))
             // The lowest bit that is set lies in the lowest byte of `differences` that is zero.
-            let zeros = (differences &- ones) & ~differences & ones << 7
+            let zeros = (differences &- ones) & ~differences & (ones << 7)
             if zeros != 0 { return index + zeros.trailingZeroBitCount / 8 }
             index += 8
         }

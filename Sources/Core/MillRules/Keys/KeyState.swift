@@ -92,7 +92,7 @@ package struct Registration: Equatable, Sendable {
     package var registeredAt: Instant
     package var lastUsedAt: Instant?
     /// The accepted assertions in a row that lie in the hour of `lastUsedAt`. Rules 1 count none.
-    package var usesInLastHour: UInt32 = 0
+    package var usesInHourOfLastUse: UInt32 = 0
     /// Its receipt was damaged, so there is no risk metric to be had until a good one comes.
     package var hasBadReceipt = false
     package var receiptCreatedAt: Instant?
@@ -120,7 +120,7 @@ package struct Registration: Equatable, Sendable {
     /// What the count of uses would be with one more at this time.
     @inline(always)
     func usesWithOneMore(at time: Instant) -> UInt32 {
-        lastUsedAt?.hourNumber == time.hourNumber ? UInt32(clamping: UInt64(usesInLastHour) + 1) : 1
+        lastUsedAt?.hourNumber == time.hourNumber ? UInt32(clamping: UInt64(usesInHourOfLastUse) + 1) : 1
     }
 
     /// Those that every accepted proof of this key carries.

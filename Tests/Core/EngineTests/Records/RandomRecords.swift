@@ -60,7 +60,7 @@ extension SeededRandom {
         registration.hasBadReceipt = oneIn(2)
         registration.receiptCreatedAt = maybe { $0.instant() }
         registration.riskMetric = maybe { UInt32(truncatingIfNeeded: $0.number()) }
-        registration.usesInLastHour = maybe { UInt32(truncatingIfNeeded: $0.number()) } ?? 0
+        registration.usesInHourOfLastUse = maybe { UInt32(truncatingIfNeeded: $0.number()) } ?? 0
         registration.earlierMetricAt = maybe { $0.instant() }
         return registration
     }

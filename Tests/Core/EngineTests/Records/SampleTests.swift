@@ -76,10 +76,10 @@ final class SampleTests: PoolTestCase {
 
     private static var format2: [StateRecord] {
         var (used, measured) = (plain, plain)
-        (used.lastUsedAt, used.usesInLastHour) = (time(2), 4)
+        (used.lastUsedAt, used.usesInHourOfLastUse) = (time(2), 4)
         (measured.receiptCreatedAt, measured.riskMetric, measured.earlierMetricAt) = (time(4), 6, time(3))
         var full = measured
-        (full.lastUsedAt, full.usesInLastHour) = (time(2), 0x0102_0304)
+        (full.lastUsedAt, full.usesInHourOfLastUse) = (time(2), 0x0102_0304)
         let lives: [(status: KeyState.Status, registration: Registration?)] = [
             (.registered, used), (.registered, measured), (.revoked, full), (.revoked, nil),
         ]
