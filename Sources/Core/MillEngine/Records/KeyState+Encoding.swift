@@ -140,7 +140,7 @@ extension KeyState {
     @inline(always)
     private var extras: Extras {
         var extras = Extras()
-        if registration?.usesInLastHour ?? 0 > 0 { extras.insert(.uses) }
+        if registration?.usesInHourOfLastUse ?? 0 > 0 { extras.insert(.uses) }
         if registration?.earlierMetricAt != nil { extras.insert(.earlierMetricTime) }
         if revokedAt != nil { extras.insert(.revocationTime) }
         return extras
@@ -149,7 +149,7 @@ extension KeyState {
     @inline(always)
     private func encode(_ extras: Extras, with writer: inout ByteWriter) {
         writer.put(extras.rawValue)
-        if let uses = registration?.usesInLastHour, uses > 0 { writer.put(bigEndian: uses) }
+        if let uses = registration?.usesInHourOfLastUse, uses > 0 { writer.put(bigEndian: uses) }
         if let time = registration?.earlierMetricAt { writer.put(bigEndian: time.milliseconds) }
         if let revokedAt { writer.put(bigEndian: revokedAt.milliseconds) }
     }
@@ -157,7 +157,7 @@ extension KeyState {
     @inline(always)
     private mutating func readExtras(from reader: inout ByteReader) throws(Truncated) {
         let listed = Extras(rawValue: try reader.byte())
-        if listed.contains(.uses) { registration?.usesInLastHour = try reader.integer(UInt32.self) }
+        if listed.contains(.uses) { registration?.usesInHourOfLastUse = try reader.integer(UInt32.self) }
         if listed.contains(.earlierMetricTime) { registration?.earlierMetricAt = try reader.instant() }
         if listed.contains(.revocationTime) { revokedAt = try reader.instant() }
         // A state has one encoding, so anything else is damage: an unknown field, or one that this key cannot have.

@@ -60,7 +60,7 @@ final class RecordTests: XCTestCase {
             let state = random.keyState()
             var plain = state
             plain.revokedAt = nil
-            plain.registration?.usesInLastHour = 0
+            plain.registration?.usesInHourOfLastUse = 0
             plain.registration?.earlierMetricAt = nil
             let (value, plainValue) = (StateRecord.key(.zero, state).value, StateRecord.key(.zero, plain).value)
             XCTAssertEqual([plainValue[0], value[0]], [1, state == plain ? 1 : 2])

@@ -46,8 +46,9 @@ final class SampleTests: PoolTestCase {
         send(phone.assertion(counter: 71).with(inTheSameHour), phone.assertion(counter: 72).with(inTheSameHour))
         settings.clusterID = "sample"
         XCTAssertEqual(try settledWorker().status()?.keyCount, 4)
-        XCTAssertEqual(broker[0].verdicts.map(\.usesThisHour), [5, nil])
-        XCTAssertEqual(broker[0].verdicts.last?.rejection?.reason, .rateLimited)
+        XCTAssertEqual(
+            broker[0].verdicts.map { WrittenVerdict($0.json)?.members["uses_this_hour"]?.integer }, [5, nil])
+        XCTAssertEqual(broker[0].verdicts.last?.reason, .rateLimited)
     }
 
     /// Each line is a record's key and value in hex. A tombstone has no value.
@@ -75,10 +76,10 @@ final class SampleTests: PoolTestCase {
 
     private static var format2: [StateRecord] {
         var (used, measured) = (plain, plain)
-        (used.lastUsedAt, used.usesInLastHour) = (time(2), 4)
+        (used.lastUsedAt, used.usesInHourOfLastUse) = (time(2), 4)
         (measured.receiptCreatedAt, measured.riskMetric, measured.earlierMetricAt) = (time(4), 6, time(3))
         var full = measured
-        (full.lastUsedAt, full.usesInLastHour) = (time(2), 0x0102_0304)
+        (full.lastUsedAt, full.usesInHourOfLastUse) = (time(2), 0x0102_0304)
         let lives: [(status: KeyState.Status, registration: Registration?)] = [
             (.registered, used), (.registered, measured), (.revoked, full), (.revoked, nil),
         ]
