@@ -6,7 +6,7 @@ else the release build, with mill-benchmarks beside it.
 
 `rates` also runs release 0.1.0: the program that $BENCH_RELEASE names, or else one that is built from git, once.
 
-`rates`, `allocations`, `latency`, `idle`, `pause`, `standby` and `listing` need a broker, and use a mock. If
+`rates`, `allocations`, `latency`, `idle`, `pause`, `standby`, `listing` and `serve` need a broker, and use a mock. If
 $TEST_KAFKA_BOOTSTRAP names a cluster, they use that: each run creates the topics of a new namespace there,
 and deletes them afterwards.
 """
@@ -26,9 +26,10 @@ from allocations import allocations
 from cost import cost
 from listing import listing
 from pause import pause, standby
+from serve import serve
 
 WORKER = (m.kernels, m.rates, allocations, m.peers, m.keys, m.threads, m.latency, m.idle, cost, pause, standby)
-COMMANDS = (listing,)
+COMMANDS = (listing, serve)
 PARTS = {part.__name__: part for part in WORKER + COMMANDS}
 
 

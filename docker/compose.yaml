@@ -64,6 +64,20 @@ services:
     depends_on:
       init: {condition: service_completed_successfully}
 
+  front:
+    <<: *attestmill
+    command:
+      [serve, --listen, ":8470", --http, ":9464", --token-file, /etc/attestmill/tokens, --challenge-key, /etc/attestmill/challenge-key]
+    ports: ["127.0.0.1:8470:8470"]
+    # Anyone can read these two secrets in the repository.
+    volumes:
+      - ./development-token:/etc/attestmill/tokens:ro
+      - ./development-challenge-key:/etc/attestmill/challenge-key:ro
+    restart: unless-stopped
+    stop_grace_period: 15s
+    depends_on:
+      init: {condition: service_completed_successfully}
+
   prometheus:
     image: prom/prometheus:v3.5.0
     ports: ["127.0.0.1:9090:9090"]

@@ -41,8 +41,8 @@ class Phone:
     def imported(self) -> dict[str, object]:
         return self.job("import", public_key=base64_of(self.point), app_id=APP_ID, environment="production", counter=0)
 
-    def assertion(self, counter: int) -> dict[str, object]:
-        challenge = os.urandom(16)
+    def assertion(self, counter: int, challenge: bytes | None = None) -> dict[str, object]:
+        challenge = challenge or os.urandom(16)
         data = hashlib.sha256(APP_ID.encode()).digest() + b"\x40" + counter.to_bytes(4)
         nonce = hashlib.sha256(data + hashlib.sha256(challenge).digest()).digest()
         signature = self.key.sign(nonce, ec.ECDSA(hashes.SHA256()))

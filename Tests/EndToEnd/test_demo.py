@@ -111,6 +111,7 @@ def test_a_worker_that_dies_ends_the_demo_with_its_last_words(scratch):
 
 
 def test_the_commands_that_serve_suggests_work_as_printed(tmp_path):
+    subprocess.run([Path(__file__).parents[2] / "scripts/install-packages", "curl"], check=True)
     authority = tmp_path / "the team's ca"
     attestmill("fake", "policy", "--ca", authority)
     with Served(tmp_path, "--trust", authority) as demo:
@@ -118,6 +119,12 @@ def test_the_commands_that_serve_suggests_work_as_printed(tmp_path):
         done = subprocess.run(["sh", "-c", script], env=environment(), capture_output=True, text=True, check=True)
         verdicts = objects("\n".join(done.stdout.splitlines()[:3]))
         assert results(verdicts) == ["accepted", "accepted", "counter_replayed"]
+        assert re.findall(r"^(?:HTTP/1.1|Attest-Reason:) (\w+)", done.stdout, re.MULTILINE) == [
+            "200",
+            "403",
+            "counter_replayed",
+        ]
+        assert results(objects(done.stdout.splitlines()[-1])) == ["accepted"]
         demo.await_log(f"{verdicts[2]['id']}  assertion  rejected  counter_replayed")
 
         attestmill("send", stdin=lines({"type": "inspect", "id": "\x1b[2J", "key_id": "A" * 43}), env=demo.env)

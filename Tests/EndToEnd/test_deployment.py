@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 import yaml
 from conftest import APP_ID, TOPICS, attestmill, eventually, free_port
+from front import Front
 from probes import get
 
 ROOT = Path(__file__).parents[2]
@@ -86,9 +87,9 @@ def test_each_alert_has_its_section():
     assert re.findall(r"^## (Attestmill\w+)\n\n\w", MANUAL, re.MULTILINE) == [rule["alert"] for rule in ALERTS]
 
 
-def test_queries_use_only_labels_that_a_worker_or_a_gateway_serves(mill, apple, promtool):
+def test_queries_use_only_labels_that_a_service_serves(mill, apple, promtool):
     mill.init()
-    ports = (free_port(), free_port(), free_port())
+    ports = (free_port(), free_port(), free_port(), Front(mill).port)
     mill.worker("--http", f"127.0.0.1:{ports[0]}")
     mill.worker("--standby", "--http", f"127.0.0.1:{ports[2]}", store="standby")
     mill.start("apple", "--store", mill.folder / "apple", "--http", f"127.0.0.1:{ports[1]}", *apple.options)
@@ -131,7 +132,7 @@ def test_kubernetes_takes_the_manifests():
 
 def test_the_manifests_name_only_what_one_of_them_makes():
     kustomization = load("kubernetes/kustomization.yaml")
-    assert {*kustomization["resources"], "gateway.yaml"} == {path.name for path in MANIFESTS}
+    assert {*kustomization["resources"], "gateway.yaml", "front.yaml"} == {path.name for path in MANIFESTS}
     made = {generator["name"] for generator in kustomization["configMapGenerator"]} | of_kind("KafkaUser").keys()
     named = set(
         re.findall(
@@ -139,7 +140,7 @@ def test_the_manifests_name_only_what_one_of_them_makes():
             json.dumps(PODS + [*of_kind("TriggerAuthentication").values()]),
         )
     )
-    assert named - made == {"attestmill-apple"}
+    assert named - made == {"attestmill-apple", "attestmill-front-secrets"}
     for name, budget in of_kind("PodDisruptionBudget").items():
         assert budget["selector"]["matchLabels"] == of_kind("Deployment")[name]["template"]["metadata"]["labels"]
 

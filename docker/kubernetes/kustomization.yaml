@@ -14,6 +14,7 @@ resources:
   - worker.yaml
   - standby.yaml
   - scaling.yaml
+  # - front.yaml
   # - gateway.yaml
 
 configMapGenerator:

@@ -55,6 +55,21 @@ spec:
       - {resource: {type: group, name: attestmill.gateways., patternType: prefix}, operations: [Read]}
       - {resource: {type: cluster}, operations: [IdempotentWrite]}
 ---
+# The HTTP front. It joins no group.
+apiVersion: kafka.strimzi.io/v1
+kind: KafkaUser
+metadata:
+  name: attestmill-front
+  labels: {strimzi.io/cluster: kafka}
+spec:
+  authentication: {type: tls}
+  authorization:
+    type: simple
+    acls:
+      - {resource: {type: topic, name: attestmill.jobs}, operations: [Write]}
+      - {resource: {type: topic, name: attestmill.replies}, operations: [Read]}
+      - {resource: {type: cluster}, operations: [IdempotentWrite]}
+---
 # Your backend. Drop what it does not use.
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaUser

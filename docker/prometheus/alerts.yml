@@ -131,6 +131,33 @@ groups:
         annotations:
           summary: "The standby of partition {{ $labels.partition }} could not take over at once."
 
+  - name: attestmill-front
+    rules:
+      - alert: AttestmillNoFront
+        expr: |
+          count by (job) (last_over_time(attestmill_http_connections[1d]))
+          unless count by (job) (attestmill_http_connections)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "No HTTP front is running, though one was today."
+
+      - alert: AttestmillFrontUnavailable
+        expr: |
+          sum by (job) (rate(attestmill_http_requests_total{status="503"}[5m]))
+          / sum by (job) (rate(attestmill_http_requests_total{route!="/attest/challenge"}[5m])) > 0.01
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of HTTP requests get no verdict."
+
+      - alert: AttestmillFrontCrowded
+        expr: attestmill_http_waiting_requests / attestmill_http_waiting_requests_max > 0.5
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} holds over half of the requests that may wait."
+
   - name: attestmill-gateway
     rules:
       - alert: AttestmillNoGateway

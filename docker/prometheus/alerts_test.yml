@@ -28,6 +28,11 @@ tests:
       - {series: 'attestmill_verdict_latency_seconds_bucket{job="a", le="0.1"}', values: 0+1000x65}
       - {series: 'attestmill_verdict_latency_seconds_bucket{job="a", le="+Inf"}', values: 0+1000x65}
       - {series: 'attestmill_replies_total{job="a", result="sent"}', values: 0+1000x65}
+      - {series: 'attestmill_http_requests_total{job="a", route="/attest/check", status="200"}', values: 0+1000x65}
+      - {series: 'attestmill_http_requests_total{job="a", route="/attest/check", status="503"}', values: 0+1x65}
+      - {series: 'attestmill_http_waiting_requests{job="a"}', values: 20x9 9000 20x55}
+      - {series: 'attestmill_http_waiting_requests_max{job="a"}', values: 12288x65}
+      - {series: 'attestmill_http_connections{job="a"}', values: 40x65}
       - {series: 'attestmill_replies_total{job="a", result="missing"}', values: 0x9 5x56}
       - {series: 'attestmill_verdicts_diverged_total{job="a"}', values: 0x65}
       - {series: 'attestmill_standby_state{job="a", partition="0", state="restoring"}', values: 1x5 0x60}
@@ -71,6 +76,11 @@ tests:
       - {series: 'attestmill_verdict_latency_seconds_bucket{job="a", le="+Inf"}', values: 0+1000x420}
       - {series: 'attestmill_replies_total{job="a", result="missing"}', values: 0+1x420}
       - {series: 'attestmill_verdicts_diverged_total{job="a"}', values: 1x420}
+      - {series: 'attestmill_http_requests_total{job="a", route="/attest/check", status="200"}', values: 0+1000x420}
+      - {series: 'attestmill_http_requests_total{job="a", route="/attest/check", status="503"}', values: 0+50x420}
+      - {series: 'attestmill_http_waiting_requests{job="a"}', values: 9000x420}
+      - {series: 'attestmill_http_waiting_requests_max{job="a"}', values: 12288x420}
+      - {series: 'attestmill_http_connections{job="b"}', values: 40x9 stale}
       - {series: 'attestmill_standby_state{job="a", partition="1", state="answering"}', values: 1x420}
       - {series: 'attestmill_standby_state{job="a", partition="2", state="stopped"}', values: 1x420}
       - {series: 'attestmill_apple_partitions{job="b"}', values: 3x9 stale}
@@ -101,6 +111,9 @@ tests:
           - {labels: '{alertname="AttestmillVerdictsDiverged"}', value: 1}
           - {labels: '{alertname="AttestmillStandbyAnswering"}', value: 1}
           - {labels: '{alertname="AttestmillStandbyNotReady"}', value: 1}
+          - {labels: '{alertname="AttestmillNoFront"}', value: 1}
+          - {labels: '{alertname="AttestmillFrontUnavailable"}', value: 1}
+          - {labels: '{alertname="AttestmillFrontCrowded"}', value: 1}
           - {labels: '{alertname="AttestmillNoGateway"}', value: 1}
           - {labels: '{alertname="AttestmillAppleRefusesCredentials"}', value: 1}
           - {labels: '{alertname="AttestmillDeviceCheckUnavailable"}', value: 1}

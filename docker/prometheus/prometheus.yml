@@ -8,4 +8,4 @@ scrape_configs:
   - job_name: attestmill
     # Compose answers with the address of each replica.
     dns_sd_configs:
-      - {names: [worker, standby], type: A, port: 9464}
+      - {names: [worker, standby, front], type: A, port: 9464}

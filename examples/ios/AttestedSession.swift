@@ -1,4 +1,4 @@
-// The app's side of the example backends. It needs Apple's SDK, and has only been run against stand-ins for it:
+// The app's side of `attestmill serve`. It needs Apple's SDK, and has only been run against stand-ins for it:
 // never on a device.
 
 import CryptoKit
@@ -47,6 +47,8 @@ actor AttestedSession {
         try await inTurn { try await self.register() }
     }
 
+    /// `path` is signed as it is sent, so give it percent-encoded, with its query and from the root.
+    ///
     /// Unsigned if this device has no App Attest or is not enrolled yet. What that may do is the backend's choice.
     func post(_ path: String, body: Data) async throws -> String {
         try await inTurn {
@@ -79,13 +81,13 @@ actor AttestedSession {
         guard var key, !key.isRegistered else { return }
         do {
             if key.attestation == nil {
-                let challenge = try await send("/challenge")
+                let challenge = try await challenge(for: key)
                 key.attestation = try await service.attestKey(key.id, clientDataHash: hash(Data(challenge.utf8)))
                 key.challenge = challenge
                 self.key = key
             }
             let headers = ["Attest-Key": key.id, "Attest-Challenge": key.challenge ?? ""]
-            _ = try await send("/attest", headers: headers, body: key.attestation)
+            _ = try await send("/attest/register", headers: headers, body: key.attestation)
             self.key = Key(id: key.id, isRegistered: true)
         } catch let error as DCError {
             // Keep the key while Apple is away: each new one raises this device's risk metric.
@@ -99,13 +101,19 @@ actor AttestedSession {
 
     private func signAndSend(_ path: String, body: Data) async throws -> String {
         guard service.isSupported, let key, key.isRegistered else { return try await send(path, body: body) }
-        let challenge = try await send("/challenge")
-        let signed = Data("\(challenge) POST \(path) ".utf8) + body
+        let challenge = try await challenge(for: key)
+        let digest = hash(body).base64EncodedString()
+        let signed = Data([challenge, "POST", path, digest].joined(separator: "\n").utf8)
         let assertion = try await service.generateAssertion(key.id, clientDataHash: hash(signed))
         let headers = [
             "Attest-Key": key.id, "Attest-Challenge": challenge, "Attest-Assertion": assertion.base64EncodedString(),
+            "Content-Digest": "sha-256=:\(digest):",
         ]
         return try await send(path, headers: headers, body: body)
+    }
+
+    private func challenge(for key: Key) async throws -> String {
+        try await send("/attest/challenge", headers: ["Attest-Key": key.id])
     }
 
     /// A backup restores the key ID without its key, and iOS then gives any of three errors for an assertion.
@@ -125,13 +133,17 @@ actor AttestedSession {
     }
 
     private func send(_ path: String, headers: [String: String] = [:], body: Data? = nil) async throws -> String {
-        var request = URLRequest(url: backend.appendingPathComponent(path))
+        guard let url = URL(string: path, relativeTo: backend) else { throw URLError(.badURL) }
+        var request = URLRequest(url: url)
         (request.httpMethod, request.httpBody, request.allHTTPHeaderFields) = ("POST", body, headers)
         request.setValue(account, forHTTPHeaderField: "Account")  // Your login goes here.
         let (data, response) = try await URLSession.shared.data(for: request)
         let text = String(decoding: data, as: UTF8.self).trimmingCharacters(in: .newlines)
-        let status = (response as? HTTPURLResponse)?.statusCode ?? 0
-        guard status == 200 else { throw Refused(status: status, reason: text) }
+        let answer = response as? HTTPURLResponse
+        guard answer?.statusCode == 200 else {
+            throw Refused(
+                status: answer?.statusCode ?? 0, reason: answer?.value(forHTTPHeaderField: "Attest-Reason") ?? text)
+        }
         return text
     }
 

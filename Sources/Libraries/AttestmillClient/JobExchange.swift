@@ -14,7 +14,6 @@ package final class JobExchange {
         /// There is no offset if the broker's first acknowledgement was lost.
         case acknowledged(partition: Int32, offset: Int64?)
         case verdict(WrittenVerdict)
-        case failed(AttestmillError)
     }
 
     package struct OutgoingJob: Sendable {
@@ -32,7 +31,7 @@ package final class JobExchange {
         let timeout: Duration
         let deadline: ContinuousClock.Instant
         let isCancelled: () -> Bool
-        let finish: (Answer) -> Void
+        let finish: (Result<Answer, AttestmillError>) -> Void
         var isAcknowledged = false
     }
 
@@ -72,7 +71,7 @@ package final class JobExchange {
     /// A later `work` sends the job, after those that were submitted before it. One calls `finish`, once.
     package func submit(
         _ job: OutgoingJob, awaiting goal: Goal, timeout: Duration, since start: ContinuousClock.Instant = .now,
-        isCancelled: @escaping () -> Bool = { false }, finish: @escaping (Answer) -> Void
+        isCancelled: @escaping () -> Bool = { false }, finish: @escaping (Result<Answer, AttestmillError>) -> Void
     ) {
         calls[nextNumber] = Call(
             goal: goal, timeout: timeout, deadline: start + timeout, isCancelled: isCancelled, finish: finish)
@@ -133,7 +132,7 @@ package final class JobExchange {
         if calls[delivery.tag]?.goal == .acknowledgement {
             let offset = delivery.offset < 0 ? nil : delivery.offset
             calls.removeValue(forKey: delivery.tag)?.finish(
-                .acknowledged(partition: delivery.partition, offset: offset))
+                .success(.acknowledged(partition: delivery.partition, offset: offset)))
         } else {
             calls[delivery.tag]?.isAcknowledged = true
         }
@@ -147,7 +146,7 @@ package final class JobExchange {
         guard let number = try? reader.integer(UInt64.self), calls[number]?.goal == .verdict,
             let verdict = WrittenVerdict(reply.value)
         else { return }
-        calls.removeValue(forKey: number)?.finish(.verdict(verdict))
+        calls.removeValue(forKey: number)?.finish(.success(.verdict(verdict)))
     }
 
     /// Ends the calls that are overdue or cancelled.
@@ -161,6 +160,6 @@ package final class JobExchange {
     }
 
     private func fail(_ number: UInt64, _ error: AttestmillError) {
-        calls.removeValue(forKey: number)?.finish(.failed(error))
+        calls.removeValue(forKey: number)?.finish(.failure(error))
     }
 }

@@ -61,13 +61,13 @@ extension RequestDispatcher.Completion {
         }
     }
 
-    fileprivate func settle(with answer: JobExchange.Answer) {
+    fileprivate func settle(with answer: Result<JobExchange.Answer, AttestmillError>) {
         switch (self, answer) {
-        case (.acknowledgement(let promise), .failed(let error)): promise.settle(.failure(error))
-        case (.acknowledgement(let promise), _): promise.settle(.success(()))
-        case (.verdict(let promise), .failed(let error)): promise.settle(.failure(error))
-        case (.verdict(let promise), .verdict(let verdict)): promise.settle(.success(.init(verdict)))
-        case (.verdict, .acknowledged): preconditionFailure("an acknowledgement ended a call for a verdict")
+        case (.acknowledgement(let promise), .failure(let error)): promise.settle(.failure(error))
+        case (.acknowledgement(let promise), .success): promise.settle(.success(()))
+        case (.verdict(let promise), .failure(let error)): promise.settle(.failure(error))
+        case (.verdict(let promise), .success(.verdict(let verdict))): promise.settle(.success(.init(verdict)))
+        case (.verdict, .success(.acknowledged)): preconditionFailure("an acknowledgement ended a call for a verdict")
         }
     }
 }

@@ -32,12 +32,15 @@ final class JobSubmitter {
         waitingCount += 1
         exchange.submit(
             job, awaiting: goal, timeout: timeout,
-            finish: { [self] answer in
+            finish: { [self] result in
                 waitingCount -= 1
-                guard case .failed(let error) = answer else { return request.respond(respond(answer)) }
-                let cause = connection.withoutSecrets(error.description)
-                Logger.standard.warning("a request has no verdict", ["cause": cause])
-                request.respond(.unavailable("no answer came from Kafka; the job may still be decided"))
+                switch result {
+                case .success(let answer): request.respond(respond(answer))
+                case .failure(let error):
+                    let cause = connection.withoutSecrets(error.description)
+                    Logger.standard.warning("a request has no verdict", ["cause": cause])
+                    request.respond(.unavailable("no answer came from Kafka; the job may still be decided"))
+                }
             })
     }
 }

@@ -62,6 +62,8 @@ struct URLRequest {
 
 struct HTTPURLResponse {
     let statusCode = 200
+
+    func value(forHTTPHeaderField name: String) -> String? { nil }
 }
 
 /// A backend that says which key signed the request.

@@ -1,3 +1,4 @@
+internal import CMillMicrohttpd
 import Glibc
 
 /// Reads and drops what clients still send after an early answer. Closing a socket with unread input resets it, and

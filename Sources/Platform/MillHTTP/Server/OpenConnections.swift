@@ -1,3 +1,4 @@
+internal import CMillMicrohttpd
 import Glibc
 
 /// One client's connection, and how long it may still take.
@@ -7,8 +8,8 @@ final class ClientConnection {
     /// When it began to wait for the client, and for how long it may.
     private(set) var since: ContinuousClock.Instant
     private(set) var allowance: Duration
-    /// Whether the client may still be sending a request that has ended.
-    var hasUnreadInput = false
+    /// False once a request has been read to its end, until one has not.
+    var hasUnreadInput = true
     fileprivate(set) var isCutOff = false
 
     init(socket: Int32, allowing allowance: Duration) {

@@ -50,7 +50,6 @@ struct JobsRoute {
             place.add("partition", partition)
             place.add("offset", offset)
             return ServerResponse(202, json: place.finish(), headers: [("Preference-Applied", "respond-async")])
-        case .failed: return .unavailable("no answer came from Kafka")
         }
     }
 }
