@@ -156,6 +156,7 @@ def lone_milliseconds(mill: Namespace, front: Front, caller: Caller) -> tuple[fl
 def peak_mebibytes(mill: Namespace, worker: Worker, callers: list[Caller]) -> float:
     """Of a new front. Each connection has been used before, as a proxy's has, which touches all of its buffer."""
     front = Front(mill, *FETCHING).await_ready()
+    assert front.metric("http_waiting_requests_max") >= WAITING, "raise the limit of open files: ulimit -Hn"
     worker.stop()
     jobs = [callers[number % len(callers)].phone.job("inspect") for number in range(WAITING)]
 

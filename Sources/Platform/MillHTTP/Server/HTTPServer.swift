@@ -71,6 +71,8 @@ package final class HTTPServer {
         if let daemon = daemon.take() { MHD_stop_daemon(daemon) }
     }
 
+    /// Whether `serve` has more to do at once, as in the middle of a long body.
+    package var hasWork: Bool { mill_has_work(daemon) }
     package var connectionCount: Int { connections.count }
     /// How many requests have been cut off for being slow.
     package var cutOffCount: Int { connections.cutOffCount }
@@ -90,7 +92,7 @@ package final class HTTPServer {
         var watched = ([wakeup.descriptor, mill_epoll_of(daemon)] + lingering.sockets).map {
             pollfd(fd: $0, events: Int16(POLLIN), revents: 0)
         }
-        poll(&watched, nfds_t(watched.count), mill_has_work(daemon) ? 0 : min(timeout, Self.sweepInterval).pollTimeout)
+        poll(&watched, nfds_t(watched.count), hasWork ? 0 : min(timeout, Self.sweepInterval).pollTimeout)
         if watched[0].revents != 0 { wakeup.wait(.zero) }
     }
 

@@ -22,6 +22,11 @@ package final class Front {
     /// After a stop, requests that are already on their way get this long to begin.
     private static let arrivalTime = Duration.milliseconds(250)
 
+    /// With this many requests waiting, the loop turns once in `batchTime`, and not for each event. Their jobs then share
+    /// requests to the broker and wake-ups, which cost more than the rest of the work. A lone request never waits.
+    private static let batchingFrom = 32
+    private static let batchTime = Duration.milliseconds(1)
+
     private let connection: Connection
     private let options: Options
     private let limits: ServerLimits
@@ -71,7 +76,12 @@ package final class Front {
             .init(
                 replyProblem: replyProblem, connections: server.connectionCount, waiting: submitter.waitingCount,
                 cutOff: server.cutOffCount))
-        server.wait(min(idleTime, longest), orFor: wakeup)
+        guard submitter.waitingCount >= Self.batchingFrom else {
+            return server.wait(min(idleTime, longest), orFor: wakeup)
+        }
+        // Writes the answers that have just come.
+        server.serve()
+        if idleTime > .zero && !server.hasWork { Thread.sleep(for: Self.batchTime) }
     }
 
     /// A second signal ends the wait.
