@@ -131,7 +131,11 @@ def pool(partitions: int, stored_keys: int, seconds: int) -> Iterator[tuple[Name
         mill.queue(active.imports + idle)
         mill.await_answers(importer)
         eventually(lambda: importer.metric("offsets_since_checkpoint") == 0, "checkpoint of the imports")
-        yield mill, importer, active.jobs
+        try:
+            yield mill, importer, active.jobs
+        except AssertionError:
+            mill.close()
+            raise
 
 
 def with_a_standby() -> list[Json]:
