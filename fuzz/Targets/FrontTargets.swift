@@ -37,7 +37,7 @@ extension FuzzTarget {
         ].bytes
     } check: { input in
         let lines = input.split(separator: UInt8(ascii: "\n"), omittingEmptySubsequences: false)
-        var head = RequestHead(method: "POST", target: Route.check.rawValue.utf8 + lines[0])
+        var head = RequestHead(method: "POST", target: Bytes(Route.check.rawValue.utf8) + lines[0])
         for line in lines.dropFirst() {
             let name = line.prefix { $0 != UInt8(ascii: ":") }
             head.add(name: Bytes(name), value: Bytes(line.dropFirst(name.count + 1)))
