@@ -7,6 +7,7 @@ import XCTest
 final class HTTPServerTests: XCTestCase {
     private var server: HTTPServer!
     private var bodySizes: [Int] = []
+    private var lastRequest: ServerRequest?
     private var sockets: [Int32] = []
     private let wakeup = WakeupEvent()
 
@@ -14,6 +15,7 @@ final class HTTPServerTests: XCTestCase {
         var limits = ServerLimits()
         limits.collectedBytesMax = 2500
         server = try HTTPServer(address: "127.0.0.1:0", limits: limits) { [unowned self] _, request in
+            lastRequest = request
             request.readBody(
                 bytesMax: 2000, tooLarge: ServerResponse(413, text: ""), .whole { self.bodySizes.append($0.count) })
         }
@@ -46,6 +48,14 @@ final class HTTPServerTests: XCTestCase {
             server.serve()
         }
         XCTAssertTrue(isDone())
+    }
+
+    func testALateResponseIsWorkThoughNoSocketSignalsIt() {
+        post(1001)
+        serve { bodySizes == [1001] && !server.hasWork }
+        lastRequest?.respond(ServerResponse(200, text: ""))
+        XCTAssertTrue(server.hasWork)
+        serve { server.openRequestCount == 0 }
     }
 
     func testUnfinishedBodiesGiveWayAndAWaitingRequestDoesNot() {

@@ -14,6 +14,8 @@ package final class HTTPServer {
     package let port: UInt16
     /// From their first line until their responses have been written.
     package private(set) var openRequestCount = 0
+    /// Since the last `serve`. No socket signals that, and libmicrohttpd does not count it as work.
+    var hasResumed = false
     private let limits: ServerLimits
     private let handler: Handler
     private let lingering = LingeringSockets()
@@ -44,7 +46,7 @@ package final class HTTPServer {
                     let connection: ClientConnection = object(at: mill_context_of(handle))
                 else { return nil }
                 let bytes = Bytes(UnsafeRawBufferPointer(start: target, count: strlen(target)))
-                server.begin(ServerRequest(target: bytes, on: handle), on: connection)
+                server.begin(ServerRequest(target: bytes, on: handle, of: server), on: connection)
                 return Unmanaged.passUnretained(connection).toOpaque()
             },
             { server, handle, _, method, _, part, partCount, context in
@@ -72,13 +74,14 @@ package final class HTTPServer {
     }
 
     /// Whether `serve` has more to do at once, as in the middle of a long body.
-    package var hasWork: Bool { mill_has_work(daemon) }
+    package var hasWork: Bool { hasResumed || mill_has_work(daemon) }
     package var connectionCount: Int { connections.count }
     /// How many requests have been cut off for being slow.
     package var cutOffCount: Int { connections.cutOffCount }
 
     /// Reads and writes what it can without waiting, and calls the handler.
     package func serve() {
+        hasResumed = false
         MHD_run(daemon)
         let now = ContinuousClock.now
         lingering.read(at: now)

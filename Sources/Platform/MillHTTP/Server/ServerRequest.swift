@@ -24,12 +24,14 @@ package final class ServerRequest {
     private(set) var response: ServerResponse?
     private(set) var collected = Bytes()
     private let connection: OpaquePointer
+    private unowned let server: HTTPServer
     private var reader: BodyReader?
     private var room = 0
     private var tooLarge: ServerResponse?
     private var receivedAt: ContinuousClock.Instant?
 
-    init(target: Bytes, on connection: OpaquePointer) {
+    init(target: Bytes, on connection: OpaquePointer, of server: HTTPServer) {
+        self.server = server
         self.target = target
         self.connection = connection
     }
@@ -101,6 +103,7 @@ package final class ServerRequest {
         guard phase == .suspended else { return }
         phase = .received
         MHD_resume_connection(connection)
+        server.hasResumed = true
     }
 
     /// Also ends the cycle between this request and the reader that refers to it.
