@@ -5,7 +5,8 @@ import MillKeys
 import MillOffline
 
 let groups = [
-    workerCommands, adminCommands, offlineCommands, keysCommands, auditCommands, gatewayCommands, demoCommands,
+    workerCommands, adminCommands, offlineCommands, keysCommands, auditCommands, evidenceCommands,
+    gatewayCommands, demoCommands,
 ]
 
 Program(

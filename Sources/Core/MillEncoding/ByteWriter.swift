@@ -64,7 +64,7 @@ package struct ByteWriter: ~Copyable {
     static let decimalBytesMax = 20
 
     @usableFromInline
-    mutating func put(decimal number: Int64) {
+    package mutating func put(decimal number: Int64) {
         if (0...9).contains(number) { return put(UInt8(ascii: "0") + UInt8(number)) }
         if number < 0 { put(ascii: "-") }
         var width = 1

@@ -22,3 +22,8 @@ extension Duration {
 func zeroPadded(_ number: some BinaryInteger, to width: Int) -> String {
     String(repeating: "0", count: max(0, width - String(number).count)) + String(number)
 }
+
+extension String {
+    /// A message that is worded to follow a colon, as a sentence of its own.
+    var asSentence: String { prefix(1).uppercased() + dropFirst() + (last == "." ? "" : ".") }
+}

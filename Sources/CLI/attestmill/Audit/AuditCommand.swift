@@ -19,8 +19,14 @@ enum AuditCommand {
         "since", valueName: "TIME", help: "Only jobs from then on: RFC 3339, a date in UTC, or an age such as 7d")
     private static let until = Option.value("until", valueName: "TIME", help: "Only jobs from before then")
     private static let key = Option.value("key", valueName: "KEY_ID", help: "Only this key, and print its timeline")
-    private static let fromArchive = Option.value(
-        "from-archive", valueName: "DIR", help: "Read this archive in place of a broker")
+    private static let id = Option.filter("id", valueName: "ID", help: "Only jobs with this id, and print them")
+    private static let subject = Option.filter(
+        "subject", valueName: "NAME", help: "Only this account's jobs, and print them")
+    private static let signer = Option.signer(isRequired: false)
+    private static let extends = Option.value(
+        "extends", valueName: "FILE", help: "Fail unless the archive starts with this earlier checkpoint's tree")
+    private static let maxSkew = Option.value(
+        "max-skew", valueName: "DURATION", help: "Fail if an accepted proof's time is further from its record's")
     private static let andBroker = Option.flag("and-broker", help: "Go on to the broker where the archive ends")
     private static let fromSnapshot = Option.value("from-snapshot", valueName: "DIR", help: "Go on from this snapshot")
     private static let writeSnapshot = Option.value(
@@ -41,10 +47,11 @@ enum AuditCommand {
             attestmill audit -b kafka:9092 --report audit.html
             attestmill audit -b kafka:9092 --from-snapshot snapshot --write-snapshot snapshot
             attestmill audit --from-archive /srv/archive --policy stricter.json --since 2026-03-01
+            attestmill audit --from-archive /srv/archive --signer "$(cat verifier.key)" --extends last.checkpoint
             """,
         options: [
-            json, report, whatIf, partition, since, until, key, fromArchive, andBroker, fromSnapshot, writeSnapshot,
-            despiteFindings, crypto, .partitionThreads,
+            json, report, whatIf, partition, since, until, key, id, subject, .fromArchive, andBroker, signer, extends,
+            maxSkew, fromSnapshot, writeSnapshot, despiteFindings, crypto, .partitionThreads,
         ] + Option.kafka, run: run)
 
     private static func run(_ arguments: Arguments) throws -> ExitStatus {
@@ -53,14 +60,13 @@ enum AuditCommand {
         let crypto: CryptoChoice = try arguments.choice(crypto)
         let threads = try arguments.partitionThreads
         let policy = try arguments.optionalText(whatIf).map(PolicyFile.load)
+        let skewMax = try arguments.optionalDuration(maxSkew)
+        let verifier = try arguments.optionalVerifierKey(signer)
+        let earlier = try arguments.optionalText(extends).map(readCheckpoint)
         let start = try arguments.optionalText(fromSnapshot).map(Snapshot.init)
-        let archive = try arguments.optionalText(fromArchive).map(Archive.init)
-        if let segment = archive?.unindexedSegment {
-            Logger.standard.warning(
-                "the archive has later segments than its index, which are left out", ["such_as": segment])
-        }
+        let archive = try arguments.optionalArchive()
         // Fail now rather than after hours of replay.
-        if let path = arguments.optionalText(report) { try requireWritable(path) }
+        if let path = arguments.optionalText(report) { try requireWritable(report: path) }
         let history = try history(of: arguments, archive: archive)
         scope.partitions = try partitions(of: arguments, among: history.partitions)
 
@@ -69,6 +75,10 @@ enum AuditCommand {
         audit.scope = scope
         audit.start = start
         audit.whatIf = policy
+        audit.skewMax = skewMax
+        if let archive, let verifier {
+            audit.signature = try ArchiveSignature(of: archive, by: verifier, extending: earlier, threads: threads)
+        }
         audit.crypto = crypto
         audit.threads = threads
         audit.onFinding = { try printer.print($0) }
@@ -104,45 +114,32 @@ enum AuditCommand {
     }
 
     private static func refuseConflicts(in arguments: Arguments) throws(Failure) {
-        for (option, needed) in [(andBroker, fromArchive), (despiteFindings, writeSnapshot)]
-        where arguments.has(option) && !arguments.has(needed) {
+        let needs: [(Option, Option)] = [
+            (andBroker, .fromArchive), (signer, .fromArchive), (extends, signer), (despiteFindings, writeSnapshot),
+        ]
+        for (option, needed) in needs where arguments.has(option) && !arguments.has(needed) {
             throw Failure(.usage, "\(option.spelling) goes with \(needed.spelling)")
         }
-        for option in [whatIf, partition, since, until, key] where arguments.has(option) && arguments.has(writeSnapshot)
-        {
+        for option in [whatIf, partition, since, until, key, id, subject]
+        where arguments.has(option) && arguments.has(writeSnapshot) {
             throw Failure(
                 .usage, "a snapshot vouches for all that really happened, so it cannot go with \(option.spelling)")
         }
     }
 
-    private static func requireWritable(_ path: String) throws {
-        guard !isDirectory(path) else {
-            throw Failure(.usage, "--report takes a file, and \(quoted(path)) is a directory")
-        }
-        let parent = path.lastIndex(of: "/").map { String(path[...$0]) } ?? "."
-        do { _ = try TemporaryDirectory(in: parent) } catch { throw FileError("write", path, error.cause) }
-    }
-
     private static func history(of arguments: Arguments, archive: Archive?) throws -> any History {
         guard let archive else { return try BrokerHistory(Connection(arguments)) }
         if arguments.has(andBroker) { return try JoinedHistory(archive, then: BrokerHistory(Connection(arguments))) }
-        if arguments.has(.namespace), case let name = try arguments.text(.namespace), name != archive.namespace.name {
-            throw Failure(.configuration, "\(archive.origin) is of namespace \(archive.namespace), not \(quoted(name))")
-        }
+        try arguments.requireNamespace(of: archive)
         return archive
     }
 
     private static func scope(of arguments: Arguments) throws(Failure) -> Scope {
         var scope = Scope()
-        let time = "a time such as 2026-03-01T09:30:00Z, a date such as 2026-03-01, or an age such as 7d"
-        scope.since = try arguments.optionalValue(since, expected: time) { Instant(typed: $0, now: .now) }
-        scope.until = try arguments.optionalValue(until, expected: time) { Instant(typed: $0, now: .now) }
-        if let since = scope.since, let until = scope.until, since >= until {
-            throw Failure(.usage, "--since \(since) is not before --until \(until), which is not included")
-        }
-        scope.key = try arguments.optionalValue(key, expected: "a key ID: 32 bytes in base64 or hex") { text in
-            Hex.decode(text).flatMap { KeyID($0) } ?? Base64.decode(text).flatMap { KeyID($0) }
-        }
+        (scope.since, scope.until) = try arguments.period(from: since, upTo: until)
+        scope.key = try arguments.optionalKeyID(key)
+        scope.id = arguments.optionalText(id).map { ExactString($0) }
+        scope.subject = arguments.optionalText(subject).map { ExactString($0) }
         return scope
     }
 

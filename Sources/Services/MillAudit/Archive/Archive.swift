@@ -5,7 +5,8 @@ import MillSystem
 /// A history stored in a directory. Every record that it returns is covered, through a hash chain, by the index's
 /// digest.
 package struct Archive: History {
-    fileprivate struct Link {
+    /// A segment that the chain vouches for.
+    struct Link {
         let location: Segment.Location
         let digest: Digest
         let offsets: Range<Int64>
@@ -16,11 +17,13 @@ package struct Archive: History {
         var links: [Link] = []
         /// Why the chain breaks before `links`. Segments that a snapshot covers may have been deleted on purpose.
         var damage: Damage?
+        /// The digest of the segment before `links`, which is known even if that is gone.
+        var previous = Digest.zero
     }
 
     package let hasCheapGapLookup = true
     let index: ArchiveIndex
-    private let directory: String
+    let directory: String
     private var tails: [HistoryTopic: [ChainTail]] = [:]
 
     /// Follows every chain by its headers, so that a missing or misplaced segment is named before a long replay.
@@ -63,6 +66,42 @@ package struct Archive: History {
 
     package func gaps(in partition: Int32, after _: KnownGaps) -> KnownGaps { index.parts[Int(partition)].gaps }
 
+    func cursor(on link: Link) -> any Cursor {
+        SegmentCursor([link], in: directory, from: link.offsets.lowerBound, to: link.offsets.upperBound)
+    }
+
+    /// Every segment that has not been deleted: by partition, jobs before verdicts, and the oldest first.
+    func links() throws -> [Link] {
+        try (0..<partitions).flatMap { partition in
+            try HistoryTopic.allCases.flatMap { try intactTail(of: $0, in: partition).links }
+        }
+    }
+
+    /// Nil if it has been deleted. The location must be one of this archive's.
+    func link(at location: Segment.Location) throws -> Link? {
+        let links = try intactTail(of: location.historyTopic, in: location.partition).links
+        guard let first = links.first?.location.number, location.number >= first else { return nil }
+        return links[Int(location.number - first)]
+    }
+
+    /// Whether the segment that a tree has hashed is one of this archive's, as far as its chain still shows.
+    func continues(_ segment: SegmentTree) throws -> Bool {
+        let location = segment.location
+        guard (0..<partitions).contains(location.partition), location.number >= 1,
+            case let count = index[location.historyTopic, location.partition].segments, location.number <= count
+        else { return false }
+        if let link = try link(at: location) { return link.digest == segment.segmentDigest }
+        let tail = tail(of: location.historyTopic, in: location.partition)
+        return location.number < count - Int64(tail.links.count) || tail.previous == segment.segmentDigest
+    }
+
+    /// Throws for any damage but the loss of the oldest segments.
+    private func intactTail(of historyTopic: HistoryTopic, in partition: Int32) throws -> ChainTail {
+        let tail = tail(of: historyTopic, in: partition)
+        if let damage = tail.damage, damage.kind != .missing { throw damage }
+        return tail
+    }
+
     private func tail(of historyTopic: HistoryTopic, in partition: Int32) -> ChainTail {
         tails[historyTopic]?[Int(partition)] ?? ChainTail()
     }
@@ -96,6 +135,7 @@ package struct Archive: History {
             tail.damage = damage
         }
         tail.links.reverse()
+        tail.previous = digest
         return tail
     }
 

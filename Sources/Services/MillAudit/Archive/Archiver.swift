@@ -16,18 +16,28 @@ package final class Archiver: Sendable {
     /// The size at which a segment is closed. It is quick to copy again after an interruption, and a billion jobs make
     /// 30,000 files.
     package static let segmentBytes = 16 << 20
+    /// Closes a segment of records that compress very well, whose leaf hashes wait in memory: 8 MiB of them.
+    private static let segmentLeavesMax = 1 << 18
 
     private let directory: String
     private let segmentBytes: Int
     private let lock: DirectoryLock
     private let index: Mutex<ArchiveIndex>
+    private let tree: TreeWriter?
 
-    /// Starts an archive if the directory has none.
-    package init(at directory: String, namespace: Namespace, partitions: Int32, segmentBytes: Int = segmentBytes) throws
-    {
+    /// Starts an archive if the directory has none. With a `signer` it hashes the segments that its tree lacks.
+    package init(
+        at directory: String, namespace: Namespace, partitions: Int32, signer: NoteSigner? = nil,
+        threads: Int = availableCores, segmentBytes: Int = segmentBytes
+    ) throws {
         self.directory = directory
         self.segmentBytes = segmentBytes
         lock = try DirectoryLock(toWrite: directory)
+        guard signer != nil || !TreeWriter.isSigned(directory) else {
+            throw Failure(
+                .configuration,
+                "the archive \(printable(directory)) is signed, so it grows only with --sign and its key")
+        }
         if !fileExists(ArchiveIndex.path(in: directory)) {
             // Starting anew would write over the segments.
             guard try !listDirectory(directory).contains(where: { $0.hasPrefix("partition-") }) else {
@@ -37,7 +47,11 @@ package final class Archiver: Sendable {
             try ArchiveIndex(namespace: namespace, previous: nil, parts: parts).write(in: directory)
         }
         index = Mutex(try ArchiveIndex(in: directory))
+        tree = try signer.map { try TreeWriter(extending: Archive(at: directory), signer: $0, threads: threads) }
     }
+
+    /// Signs all that the archive holds, after which nothing may be added. Nil if there is no signer.
+    package func writeCheckpoint() throws -> TreeHead? { try tree?.sign() }
 
     package var digest: Digest { index.withLock { $0.digest } }
 
@@ -122,12 +136,16 @@ package final class Archiver: Sendable {
         private var chain: ArchiveIndex.Chain
         private var file: ChecksummedFile.Writer?
         private var last: LogRecord?
+        /// Nil if the archive is not signed. Records are hashed on their way in, which saves reading them back.
+        private var hasher: LeafHasher?
+        private var leafHashes: [Digest] = []
 
         fileprivate init(_ archiver: Archiver, historyTopic: HistoryTopic, partition: Int32) {
             self.archiver = archiver
             chain = archiver.index.withLock { $0[historyTopic, partition] }
             location = Segment.Location(historyTopic: historyTopic, partition: partition, number: chain.segments + 1)
             position = chain.end
+            hasher = archiver.tree == nil ? nil : LeafHasher(historyTopic)
         }
 
         package func append(_ entry: Entry) throws {
@@ -135,8 +153,11 @@ package final class Archiver: Sendable {
             let file = try file ?? open()
             try file.append(entry.encode)
             position = entry.offsets.upperBound
-            if case .record(let record) = entry { last = record }
-            if file.size >= archiver.segmentBytes { try finish(at: position) }
+            if case .record(let record) = entry {
+                last = record
+                if let hash = hasher?.hash(record) { leafHashes.append(hash) }
+            }
+            if file.size >= archiver.segmentBytes || leafHashes.count == segmentLeavesMax { try finish(at: position) }
         }
 
         package func finish(at end: Int64) throws {
@@ -144,6 +165,7 @@ package final class Archiver: Sendable {
             if let file = file.take() {
                 chain.head = try file.finish()
                 try file.commit(to: "\(archiver.directory)/\(location.path)")
+                try archiver.tree?.add(location, digest: chain.head, leafHashes: exchange(&leafHashes, with: []))
                 chain.segments = location.number
                 chain.last = last.map(RecordFingerprint.init) ?? chain.last
                 location.number += 1

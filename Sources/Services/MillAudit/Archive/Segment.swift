@@ -2,7 +2,7 @@ import MillEncoding
 
 /// Reads one file of an archive: a run of one partition's jobs or verdicts.
 final class Segment {
-    struct Location: Equatable {
+    struct Location: Hashable {
         var historyTopic: HistoryTopic
         var partition: Int32
         /// From 1.
@@ -11,6 +11,12 @@ final class Segment {
         var directory: String { "partition-\(zeroPadded(partition, to: 4))" }
         /// Within the archive.
         var path: String { "\(directory)/\(historyTopic.rawValue)-\(zeroPadded(number, to: 8)).segment" }
+
+        func encode(onto bytes: inout Bytes) {
+            bytes.append(UInt8(ascii: historyTopic == .jobs ? "J" : "V"))
+            bytes.append(bigEndian: partition)
+            bytes.append(bigEndian: number)
+        }
     }
 
     struct Header {
@@ -20,9 +26,8 @@ final class Segment {
         let previous: Digest
 
         var bytes: Bytes {
-            var bytes = [UInt8(ascii: location.historyTopic == .jobs ? "J" : "V")]
-            bytes.append(bigEndian: location.partition)
-            bytes.append(bigEndian: location.number)
+            var bytes = Bytes()
+            location.encode(onto: &bytes)
             bytes.append(bigEndian: start)
             bytes.append(digest: previous)
             return bytes
@@ -51,12 +56,18 @@ final class Segment {
     }
 }
 
+extension Segment.Location {
+    init(from reader: inout ByteReader) throws(Truncated) {
+        self.init(
+            historyTopic: try reader.byte() == UInt8(ascii: "J") ? .jobs : .verdicts,
+            partition: try reader.integer(Int32.self), number: try reader.integer(Int64.self))
+    }
+}
+
 extension Segment.Header {
     fileprivate init(_ bytes: Bytes) throws(Truncated) {
         var reader = ByteReader(bytes)
-        location = Segment.Location(
-            historyTopic: try reader.byte() == UInt8(ascii: "J") ? .jobs : .verdicts,
-            partition: try reader.integer(Int32.self), number: try reader.integer(Int64.self))
+        location = try Segment.Location(from: &reader)
         start = try reader.integer(Int64.self)
         previous = try reader.digest()
     }

@@ -8,7 +8,7 @@ package enum Entry: Equatable, Sendable {
     case lost(Range<Int64>)
 
     /// One byte more than a job may have, so that what is kept of a larger one is still too large.
-    private static let keptBytesMax = Limits.jobBytesMax + 1
+    static let keptBytesMax = Limits.jobBytesMax + 1
 
     package var offsets: Range<Int64> {
         switch self {

@@ -34,6 +34,14 @@ package protocol Cursor: AnyObject {
     func next() throws -> Entry?
 }
 
+extension Cursor {
+    /// Steps over what is lost.
+    func nextRecord() throws -> LogRecord? {
+        while let entry = try next() { if case .record(let record) = entry { return record } }
+        return nil
+    }
+}
+
 /// The ranges of jobs that operators have skipped with `attestmill skip`.
 package struct KnownGaps: Equatable, Sendable {
     package var list: [Gap] = []

@@ -22,6 +22,7 @@ final class PartitionAudit {
     private let recorded: RecordedVerdicts
     private let recorder: AuditRecorder
     private let osVersions: OSVersions?
+    private let filters: (jobs: TextFilter, verdicts: TextFilter)?
     private var reached: AuditPosition
     private var lastJob: LogRecord?
     /// The jobs so far that were due a verdict, pending ones included.
@@ -46,6 +47,7 @@ final class PartitionAudit {
         self.audit = audit
         self.pool = pool
         self.start = start
+        filters = audit.scope.filters
         reached = start
         jobsSeen = start.jobs
         isReplaying = start.lostAt == nil
@@ -123,7 +125,8 @@ final class PartitionAudit {
                 job, as: isReplaying && !mayHaveLostVerdict ? .pending : .unverifiable, copies: copies)
         }
         guard affectsScope(job) else {
-            for copy in copies?.distinct ?? [] where recorder.isInScope(copy) {
+            for copy in copies?.distinct ?? []
+            where filters?.verdicts.mayMatch(copy.json) != false && recorder.isInScope(copy) {
                 try recorder.record(extra: copy.json, at: copy.position, forJob: copy.job)
             }
             return
@@ -133,11 +136,9 @@ final class PartitionAudit {
         if batchSize.isFull { try decideBatch() }
     }
 
-    /// A key's verdicts depend on nothing but its own jobs and the policies.
     private func affectsScope(_ job: LogRecord) -> Bool {
-        guard let key = audit.scope.key else { return true }
-        let envelope = ParsedJob(parsing: job.value).envelope
-        return envelope.keyID == key || envelope.type == .policy
+        guard let filter = filters?.jobs else { return true }
+        return filter.mayMatch(job.value) && audit.scope.depends(on: ParsedJob(parsing: job.value))
     }
 
     private func decideBatch() throws {
@@ -185,9 +186,10 @@ final class PartitionAudit {
             auditStatus = decided.mayHaveLostVerdict ? .unverifiable : .missing
             if decided.mayHaveLostVerdict { recorder.note(.verdictsDeleted) }
         }
-        let key = try audit.scope.key.flatMap(replayer.partitionState.key)?.state
+        let key = try (audit.hasTimeline ? verdict.envelope.keyID : nil).flatMap(replayer.partitionState.key)?.state
         try recorder.record(
-            verdict, as: auditStatus, recorded: shown, key: key?.isForgotten(at: verdict.offset) == true ? nil : key,
+            verdict, of: decided.job, as: auditStatus, recorded: shown,
+            key: key?.isForgotten(at: verdict.offset) == true ? nil : key,
             osVersion: osVersions?.version(behind: decided.job, verdict, trust: replayer.inForce?.policy.trust))
     }
 

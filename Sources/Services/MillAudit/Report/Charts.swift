@@ -57,7 +57,8 @@ struct Charts {
             \(Self.legend(legend))<svg viewBox="0 0 \(width) \(top + height + 28)" role="img" \
             aria-label="Outcomes over time">\(grid)\(columns)\(labels)</svg>
             <p class="aside">Jobs per \(TimeSeries.steps[series.step].name), by each job's own time in UTC.\
-            \(outside > 0 ? " Not drawn: \(counted(outside, "job")) with a time far from the rest." : "")</p>
+            \(outside > 0 ? " Not drawn: \(counted(outside, "job")) with a time far from the rest." : "")\
+            \(statistics.imports > 0 ? " Left out: \(counted(statistics.imports, "import")) of keys." : "")</p>
             """
     }
 

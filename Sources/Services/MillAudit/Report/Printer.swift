@@ -25,8 +25,16 @@ package final class Printer: Sendable {
     }
 
     package func print(_ results: Results) throws {
+        try finish(with: isJSON ? results.json : Bytes(Summary(results).description.utf8))
+    }
+
+    package func print(_ check: EvidenceCheck) throws {
+        try finish(with: isJSON ? check.json : Bytes(check.summary.utf8))
+    }
+
+    private func finish(with summary: Bytes) throws {
         try printPage()
-        try line(isJSON ? results.json : Bytes(Summary(results).description.utf8))
+        try line(summary)
         try output.withLock { try $0.flush() }
     }
 

@@ -14,12 +14,25 @@ package struct Summary: CustomStringConvertible {
     package var description: String {
         let verdict = results.audit.whatIf == nil ? "\(results.conclusion.rawValue.uppercased()): " : ""
         let sections =
-            findings + changes + [metadata, counts] + results.notes.map(printable) + [verdict + results.headline]
+            findings + changes + [Self.aligned(metadata), counts, accepted] + results.notes.map(printable) + [
+                verdict + results.headline
+            ]
         return sections.joined(separator: "\n\n")
     }
 
-    private var metadata: String {
-        let rows = results.metadata + results.digests.map { ("\($0.name) digest", $0.digest.hex) }
+    private var metadata: [(name: String, value: String)] {
+        results.metadata + results.digests.map { ("\($0.name) digest", $0.digest.hex) }
+    }
+
+    fileprivate var accepted: String {
+        var table = Table([grouped(results.accepted.total), "accepted proofs"])
+        for row in results.accepted.caveats(skewMax: results.audit.skewMax) {
+            table.add([grouped(row.count), row.name])
+        }
+        return table.description
+    }
+
+    fileprivate static func aligned(_ rows: [(name: String, value: String)]) -> String {
         let width = rows.map(\.name.count).max() ?? 0
         return rows.map { padded($0.name, to: width + 2) + printable($0.value) }.joined(separator: "\n")
     }
@@ -31,7 +44,7 @@ package struct Summary: CustomStringConvertible {
     }
 
     /// Under a what-if policy, differing verdicts are expected, so they appear only in the tables of changes.
-    private var findings: [String] {
+    fileprivate var findings: [String] {
         let isWhatIf = results.audit.whatIf != nil
         let shown = results.findings.filter { !isWhatIf || $0.kind != .differing }.prefix(Self.findingsShown)
         let unshown = results.counts.findings - (isWhatIf ? results.counts.differing : 0) - Int64(shown.count)
@@ -67,5 +80,15 @@ package struct Summary: CustomStringConvertible {
                 rows.count > Self.changesShown ? "\nand \(rows.count - Self.changesShown) more, which --json lists" : ""
             return "Changes by \(dimension.title)\n\(table)\(more)"
         }
+    }
+}
+
+extension EvidenceCheck {
+    var summary: String {
+        let audit = replay.map { Summary($0.results) }
+        let sections =
+            (audit?.findings ?? []) + [Summary.aligned(metadata)] + (audit.map { [$0.accepted, Self.limit] } ?? [])
+            + (replay?.results.notes ?? []).map(printable)
+        return (sections + ["\(hasPassed ? "PASSED" : "FAILED"): \(printable(headline))"]).joined(separator: "\n\n")
     }
 }

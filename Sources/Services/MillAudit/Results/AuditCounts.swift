@@ -14,11 +14,14 @@ package struct AuditCounts: Equatable, Sendable {
     package var ignored: Int64 = 0
     /// Findings outside the scope, met while replaying the jobs that it depends on.
     package var findingsOutside: Int64 = 0
+    /// Skewed proofs, if the audit was given a bound for them.
+    package var skewFindings: Int64 = 0
 
     package init() {}
 
     package var jobs: Int64 { matched + differing + missing + pending + unverifiable }
-    var findings: Int64 { differing + missing + extra }
+    var disagreements: Int64 { differing + missing + extra }
+    var findings: Int64 { disagreements + skewFindings }
     var unmatched: Int64 { findings + unverifiable + deleted }
 
     /// By their names in JSON, with what each means.
@@ -46,7 +49,7 @@ package struct AuditCounts: Equatable, Sendable {
     mutating func add(_ other: AuditCounts) {
         let counts: [WritableKeyPath<AuditCounts, Int64>] = [
             \.matched, \.differing, \.missing, \.extra, \.pending, \.unverifiable, \.deleted, \.ignored,
-            \.findingsOutside,
+            \.findingsOutside, \.skewFindings,
         ]
         for count in counts {
             self[keyPath: count] = Int64(clamping: Int128(self[keyPath: count]) + Int128(other[keyPath: count]))

@@ -16,22 +16,24 @@ final class AuditRecorder {
 
     func isInScope(_ verdict: RecordedVerdict) -> Bool { scope.takes(verdict: verdict.json) }
 
-    /// A job that was replayed. `key` is the state of the scope's key after it.
+    /// A job that was replayed. `key` is the state of its key after it, for a timeline.
     func record(
-        _ replayed: Verdict, as auditStatus: AuditStatus, recorded: RecordedVerdict?, key: KeyState?, osVersion: String?
+        _ replayed: Verdict, of job: LogRecord, as auditStatus: AuditStatus, recorded: RecordedVerdict?, key: KeyState?,
+        osVersion: String?
     ) throws {
         let isFault = auditStatus == .differing || auditStatus == .missing
         guard
-            scope.takes(time: replayed.time, key: replayed.envelope.keyID) || isFault && recorded.map(isInScope) == true
+            scope.takes(job, time: replayed.time) || isFault && recorded.map(isInScope) == true
         else {
             if isFault { part.counts.findingsOutside += 1 }
             return
         }
         part.counts.count(auditStatus)
         if audit.gathersStatistics { part.statistics.add(replayed, osVersion: osVersion) }
-        if scope.key != nil {
-            try audit.onEvent(KeyEvent(replayed, auditStatus: auditStatus, recorded: recorded?.json, state: key))
+        if audit.hasTimeline {
+            try report(KeyEvent(replayed, auditStatus: auditStatus, recorded: recorded?.json, state: key))
         }
+        if replayed.outcome == .accepted { try count(accepted: replayed, of: job) }
         guard isFault else { return }
         if audit.whatIf != nil, let recorded { part.changes.add(from: recorded.json, to: replayed) }
         try report(
@@ -47,11 +49,11 @@ final class AuditRecorder {
         let parsed = ParsedJob(parsing: job.value)
         let time = parsed.receivedAt ?? job.timestamp
         guard
-            scope.takes(time: time, key: parsed.envelope.keyID) || copies?.distinct.contains(where: isInScope) == true
+            scope.takes(job, time: time) || copies?.distinct.contains(where: isInScope) == true
         else { return }
         count(job, as: auditStatus)
-        guard scope.key != nil else { return }
-        try audit.onEvent(
+        guard audit.hasTimeline else { return }
+        try report(
             KeyEvent(
                 job, time: time, envelope: parsed.envelope, auditStatus: auditStatus, recorded: copies?.first.json))
     }
@@ -93,6 +95,23 @@ final class AuditRecorder {
     private func count(_ job: LogRecord, as auditStatus: AuditStatus) {
         part.counts.count(auditStatus)
         if auditStatus == .pending, part.pendingSince == nil { part.pendingSince = job.timestamp }
+    }
+
+    private func count(accepted verdict: Verdict, of job: LogRecord) throws {
+        let skew = max(verdict.time - job.timestamp, job.timestamp - verdict.time)
+        let isSkewed = skew > audit.skewMax ?? AcceptedProofs.defaultSkewMax
+        part.accepted.add(verdict, isSkewed: isSkewed)
+        guard isSkewed, audit.skewMax != nil else { return }
+        part.counts.skewFindings += 1
+        try report(
+            Finding(
+                kind: .skewed, partition: part.partition, offset: job.offset, replayed: verdict.json,
+                timestamp: job.timestamp))
+    }
+
+    private func report(_ event: KeyEvent) throws {
+        part.timeline.add(event)
+        try audit.onEvent(event)
     }
 
     private func report(_ finding: Finding) throws {

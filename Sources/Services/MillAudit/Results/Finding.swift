@@ -1,9 +1,9 @@
 import MillEncoding
 import MillMessages
 
-/// A place where the record and the replay disagree.
+/// A place where the record and the replay disagree, or a proof whose time is too far from its record's.
 package struct Finding: Equatable, Sendable {
-    package enum Kind: String, Sendable { case differing, missing, extra }
+    package enum Kind: String, Sendable { case differing, missing, extra, skewed }
 
     /// One member of the two verdicts.
     struct Row {
@@ -26,6 +26,8 @@ package struct Finding: Equatable, Sendable {
     package var position: Int64?
     package var recorded: Bytes?
     package var replayed: Bytes?
+    /// That of a skewed proof's record.
+    package var timestamp: Instant?
 
     var place: String {
         offset.map { "partition \(partition), offset \($0)" }
@@ -38,6 +40,7 @@ package struct Finding: Equatable, Sendable {
         json.add("partition", partition)
         json.add("offset", offset ?? -1)
         json.add("verdict_offset", position)
+        json.add("timestamp", timestamp)
         json.add("recorded", verdict: recorded)
         json.add("replayed", verdict: replayed)
         return json.finish()
@@ -46,6 +49,13 @@ package struct Finding: Equatable, Sendable {
     func rows(by comparison: Comparison) -> [Row] {
         let left = recorded.flatMap(JSONValue.init(verdict:))
         let right = replayed.flatMap(JSONValue.init(verdict:))
+        if let timestamp {
+            return ["id", "key_id", "time"].map { name in
+                let value = right?[name]?.shown ?? ""
+                let isTime = name == "time"
+                return Row(name: name, recorded: isTime ? timestamp.rfc3339 : value, replayed: value, differs: isTime)
+            }
+        }
         if let recorded, left?.members.count ?? .max > Self.membersMax {
             return [Row(name: "(no verdict)", recorded: Self.excerpt(recorded), replayed: "", differs: false)]
         }

@@ -47,7 +47,7 @@ package struct KeyEvent: Sendable {
         json.add("id", envelope.id?.string)
         json.add("recorded", verdict: recorded)
         json.add("replayed", verdict: replayed?.json)
-        guard replayed != nil else { return json.finish() }
+        guard hasState else { return json.finish() }
         var after = JSONObjectWriter()
         after.add("status", status)
         after.add("app_id", state?.registration?.appID.string)
@@ -76,9 +76,18 @@ package struct KeyEvent: Sendable {
         return [
             String(offset), time.rfc3339, envelope.type?.rawValue ?? "", envelope.id?.string ?? "",
             verdict?.description ?? "",
-            auditStatus.rawValue, replayed == nil ? "" : after.compactMap { $0 }.joined(separator: ", "),
+            auditStatus.rawValue, !hasState ? "" : after.compactMap { $0 }.joined(separator: ", "),
         ]
     }
+
+    var id: ExactString? { envelope.id }
+
+    /// The recorded verdict's, since that is what the backend was told.
+    var outcome: String {
+        recorded.flatMap(JSONValue.init(verdict:)).map { OutcomeAndReason($0).description } ?? "not answered"
+    }
+
+    private var hasState: Bool { replayed != nil && envelope.keyID != nil }
 
     private var status: String { Verdict.KeyStatus(state?.status ?? .unattested).rawValue }
 

@@ -18,6 +18,8 @@ package struct Results: Sendable {
         var policies: [PolicyUse] = []
         var changes = Changes()
         var statistics = Statistics()
+        var accepted = AcceptedProofs()
+        var timeline = Timeline()
         var cryptoPath = ""
     }
 
@@ -36,6 +38,8 @@ package struct Results: Sendable {
     package private(set) var counts = AuditCounts()
     package private(set) var changes = Changes()
     package private(set) var statistics = Statistics()
+    package private(set) var accepted = AcceptedProofs()
+    private(set) var timeline = Timeline()
     let audit: Audit
     let elapsed: Duration
     /// These two are for the command to fill in.
@@ -48,17 +52,25 @@ package struct Results: Sendable {
         self.elapsed = elapsed
         for part in parts {
             counts.add(part.counts)
+            accepted.add(part.accepted)
+            timeline.add(part.timeline)
             changes.add(part.changes)
             statistics.add(part.statistics)
         }
     }
 
     package var conclusion: Conclusion {
-        guard counts.findings == 0 else { return .failed }
+        guard counts.findings == 0, audit.signature?.fault == nil else { return .failed }
+        guard !foundNoJob, !hasUnexplainedLeaves else { return .incomplete }
         // Whatever the scope: a job that was skipped or deleted may have been the revocation of any key.
         let hasSkipped = parts.contains { $0.notes.contains { if case .skipped = $0 { true } else { false } } }
         return counts.unverifiable > 0 || counts.deleted > 0 || hasSkipped ? .incomplete : .passed
     }
+
+    private var foundNoJob: Bool { counts.jobs == 0 && (audit.scope.id != nil || audit.scope.subject != nil) }
+
+    /// Leaves without records could be any forgery. Only a snapshot accounts for deleted segments.
+    private var hasUnexplainedLeaves: Bool { audit.signature?.deletedLeaves ?? 0 > 0 && audit.start == nil }
 
     /// The first ones, by partition and offset.
     var findings: [Finding] { Array(parts.lazy.flatMap(\.findings).prefix(Self.findingsKept)) }
@@ -83,6 +95,7 @@ package struct Results: Sendable {
             }
         }
         var notes = groups.map { "In \(listed($0.partitions)): \($0.note)" }
+        if let note = audit.signature?.note { notes.append(note) }
         if counts.ignored > 0 {
             notes.append("\(counted(counts.ignored, "verdict")) of jobs that are gone could not be compared.")
         }
@@ -98,16 +111,38 @@ package struct Results: Sendable {
     var headline: String {
         let waiting =
             pendingSince.map { " \(counted(counts.pending, "job")) had no verdict yet, the oldest from \($0)." } ?? ""
+        let signatureFault = audit.signature?.fault?.asSentence
+        let skew =
+            "\(counted(counts.skewFindings, "accepted proof")) had a time too far from when the job was recorded."
+        let faults = [
+            signatureFault, counts.disagreements > 0 ? disagreement : nil, counts.skewFindings > 0 ? skew : nil,
+        ]
         return switch (conclusion, audit.whatIf != nil) {
         case (.passed, _) where counts.matched == 0: "There was no verdict to check.\(waiting)"
         case (.passed, false): "Every recorded verdict is the one that a replay gives.\(waiting)"
         case (.passed, true): "This policy would have changed no outcome and no reason.\(waiting)"
-        case (.failed, false): "The record and the replay disagree in \(counted(counts.findings, "place"))."
-        case (.failed, true):
-            "This policy would have changed \(grouped(counts.differing)) of \(counted(counts.jobs, "verdict"))."
-                + (counts.findings > counts.differing ? " The record also has missing or extra verdicts." : "")
+        case (.failed, _): faults.compactMap { $0 }.joined(separator: " ")
+        case (.incomplete, _) where foundNoJob: "No job is among those that were chosen."
         case (.incomplete, _): "Nothing that could be checked differs, but part of the history could not be checked."
         }
+    }
+
+    private var disagreement: String {
+        guard audit.whatIf != nil else {
+            return "The record and the replay disagree in \(counted(counts.disagreements, "place"))."
+        }
+        return "This policy would have changed \(grouped(counts.differing)) of \(counted(counts.jobs, "verdict"))."
+            + (counts.disagreements > counts.differing ? " The record also has missing or extra verdicts." : "")
+    }
+
+    /// Who vouches for the history.
+    var signedBy: String {
+        guard let signature = audit.signature else {
+            return archiveDigest == nil
+                ? "nobody: a broker's records are not signed" : "not checked: the audit was given no signer's key"
+        }
+        guard signature.fault == nil else { return "nobody: the check against \(signature.signer) has failed" }
+        return signature.signer.description + (audit.history is Archive ? "" : ", up to the archive's end")
     }
 
     /// What was audited, as names and values.
@@ -121,11 +156,15 @@ package struct Results: Sendable {
                 "Partitions",
                 all
                     ? "all \(parts.count)"
-                    : parts.map { String($0.partition) }.joined(separator: ", ") + " of \(history.partitions)"
+                    : "only number\(parts.count == 1 ? "" : "s") "
+                        + parts.map { String($0.partition) }.joined(separator: ", ")
+                        + " (the namespace has \(history.partitions))"
             ),
             ("Starting at", audit.start.map { "\($0.origin), after \(counted(jobsBefore(in: $0), "job"))" }),
             ("Since", scope.since?.rfc3339), ("Until", scope.until?.rfc3339),
-            ("Key", scope.key.map { Base64.encode($0.bytes) }),
+            ("Key", scope.key.map { Base64.encode($0.bytes) }), ("ID", scope.id?.string),
+            ("Subject", scope.subject?.string), ("Signed by", signedBy),
+            ("Checkpoint", audit.signature?.verified?.shown), ("Extends", audit.signature?.extended?.shown),
             (
                 "What if",
                 audit.whatIf.map {
@@ -151,6 +190,8 @@ package struct Results: Sendable {
         for row in counts.rows { json.add(row.name, row.count) }
         json.add("deleted", counts.deleted)
         json.add("ignored", counts.ignored)
+        accepted.write(to: &json)
+        json.add("signature", json: audit.signature?.json)
         json.add("pending_since", pendingSince)
         json.add("result", conclusion.rawValue)
         json.add("scope", json: scopeJSON)
@@ -167,6 +208,8 @@ package struct Results: Sendable {
         json.add("since", audit.scope.since)
         json.add("until", audit.scope.until)
         json.add("key_id", base64: audit.scope.key)
+        json.add("id", audit.scope.id?.string)
+        json.add("subject", audit.scope.subject?.string)
         json.add("what_if_revision", audit.whatIf?.revision)
         json.add("crypto", parts.first?.cryptoPath)
         return json.finish()

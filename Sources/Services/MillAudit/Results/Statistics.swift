@@ -41,6 +41,8 @@ package struct Statistics: Sendable {
     }
 
     private(set) var series = TimeSeries()
+    /// They are not in `series`: a migration's many would flatten everything else.
+    private(set) var imports: Int64 = 0
     private(set) var times: ClosedRange<Instant>?
     private(set) var reasons: [Reason: Int64] = [:]
     private(set) var byBundleVersion: [String: VersionCounts] = [:]
@@ -49,7 +51,7 @@ package struct Statistics: Sendable {
     mutating func add(_ verdict: Verdict, osVersion: String?) {
         var one = Outcomes()
         one[verdict.outcome] = 1
-        series.add(one, at: verdict.time.milliseconds)
+        if verdict.envelope.type == .import { imports += 1 } else { series.add(one, at: verdict.time.milliseconds) }
         include(verdict.time...verdict.time)
         if let reason = verdict.rejection?.reason { reasons[reason, default: 0] += 1 }
 
@@ -67,6 +69,7 @@ package struct Statistics: Sendable {
 
     mutating func add(_ other: Statistics) {
         series.add(other.series)
+        imports += other.imports
         if let times = other.times { include(times) }
         reasons.merge(other.reasons, uniquingKeysWith: +)
         for (label, share) in other.byBundleVersion { Self.add(share, to: &byBundleVersion, under: label) }

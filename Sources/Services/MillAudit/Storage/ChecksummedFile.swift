@@ -2,12 +2,13 @@ import MillCrypto
 import MillEncoding
 import MillSystem
 
-/// The container of segments and of snapshots' keys: a magic word, a format, a header, compressed blocks of whole
+/// The container of segments, trees and snapshots' keys: a magic word, a format, a header, compressed blocks of whole
 /// items, and the SHA-256 of all that. docs/formats.md has the layout.
 enum ChecksummedFile {
     enum Kind: String {
         case segment = "MILLSEGM"
         case keys = "MILLKEYS"
+        case tree = "MILLTREE"
     }
 
     static let format: UInt8 = 1

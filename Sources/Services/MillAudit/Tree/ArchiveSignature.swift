@@ -1,0 +1,126 @@
+import MillEncoding
+import MillSystem
+
+/// What an audit has found out about an archive's checkpoint.
+package struct ArchiveSignature: Sendable {
+    package let signer: VerifierKey
+    /// Nil unless the signer has signed it, and it matches the archive's records.
+    package private(set) var verified: TreeHead?
+    /// The earlier checkpoint, if its tree is the start of this one.
+    package private(set) var extended: TreeHead?
+    /// The leaves of deleted segments, of which only hashes are left.
+    package private(set) var deletedLeaves: Int64 = 0
+    /// Those of them that the earlier checkpoint does not cover.
+    private(set) var newDeletedLeaves: Int64 = 0
+    /// Why it does not hold.
+    package private(set) var fault: String?
+
+    /// Hashes every record again. Only damage to a segment is thrown, as it is by a replay.
+    package init(of archive: Archive, by signer: VerifierKey, extending earlier: Bytes? = nil, threads: Int) throws {
+        self.signer = signer
+        do {
+            try check(archive, extending: earlier, threads: threads)
+        } catch let failure as Failure where failure.category == .finding {
+            fault = failure.message
+        } catch let damage as Damage where damage.path == TreeFile.path(in: archive.directory) {
+            fault = damage.description
+        }
+    }
+
+    var note: String? {
+        guard deletedLeaves > 0 else { return nil }
+        return
+            "The checkpoint also covers \(counted(deletedLeaves, "record")) in deleted segments, of which only hashes "
+            + "are left. An earlier checkpoint vouches for \(grouped(deletedLeaves - newDeletedLeaves)) of them."
+    }
+
+    var json: Bytes {
+        var json = JSONObjectWriter()
+        json.add("signer", signer.description)
+        json.add("tree_size", verified?.size)
+        json.add("root", base64: verified?.root)
+        json.add("extends", extended?.size)
+        json.add("fault", fault)
+        return json.finish()
+    }
+
+    private mutating func check(_ archive: Archive, extending earlierCheckpoint: Bytes?, threads: Int) throws {
+        let path = TreeHead.path(in: archive.directory)
+        guard fileExists(path) else { throw Failure(.finding, "the archive has no checkpoint") }
+        let head = try TreeHead(readCheckpoint(at: path), signedBy: signer, name: "the archive's checkpoint")
+        guard TreeHead.origin(head.origin, fits: archive.namespace) else {
+            throw Failure(.finding, "the archive's checkpoint is not of the namespace \(archive.namespace)")
+        }
+        let segments = try archive.segmentTrees(under: head)
+        try Self.compare(segments, with: archive, threads: threads)
+        verified = head
+
+        let earlier = try earlierCheckpoint.map { try TreeHead($0, signedBy: signer, name: "the earlier checkpoint") }
+        if let earlier, try Self.root(ofFirst: earlier.size, in: segments, of: archive) != earlier.root {
+            throw Failure(
+                .finding,
+                "the archive does not start with the \(counted(earlier.size, "record")) of the earlier checkpoint")
+        }
+        extended = earlier
+        for segment in segments where try archive.link(at: segment.location) == nil {
+            deletedLeaves += Int64(segment.leaves.count)
+            if segment.leaves.upperBound > earlier?.size ?? 0 { newDeletedLeaves += Int64(segment.leaves.count) }
+        }
+    }
+
+    /// Throws unless each segment that the archive holds has exactly the leaves that were signed for it.
+    private static func compare(_ segments: [SegmentTree], with archive: Archive, threads: Int) throws {
+        let signed = Dictionary(segments.map { ($0.location, $0) }) { first, _ in first }
+        let links = try archive.links()
+        let byPartition = Dictionary(grouping: links, by: \.location.partition)
+        let pool = PartitionPool(threads: threads, work: Int64(links.count), unit: "segments")
+        _ = try pool.map(byPartition.keys.sorted()) { partition, pool in
+            for link in byPartition[partition] ?? [] {
+                guard let segment = signed[link.location] else {
+                    throw Failure(.finding, "the archive's checkpoint does not cover \(link.location.path)")
+                }
+                let hashes = try archive.leafHashes(of: link)
+                let first = segment.leaves.lowerBound
+                guard segment == SegmentTree(link.location, digest: link.digest, leafHashes: hashes, from: first) else {
+                    throw Failure(.finding, "the records of \(link.location.path) are not those that were signed")
+                }
+                try pool.advance(by: 1)
+            }
+        }
+    }
+
+    /// Nil if the tree is smaller, or if that size lies within a deleted segment.
+    private static func root(ofFirst size: Int64, in segments: [SegmentTree], of archive: Archive) throws -> Digest? {
+        var tree = MerkleTree()
+        for segment in segments where segment.leaves.lowerBound < size {
+            if segment.leaves.upperBound <= size {
+                tree.append(segment)
+            } else if let link = try archive.link(at: segment.location) {
+                for hash in try archive.leafHashes(of: link).prefix(Int(size - tree.size)) { tree.append(hash) }
+            }
+        }
+        return tree.size == size ? tree.root : nil
+    }
+}
+
+extension Archive {
+    /// The parts of the stored tree that the checkpoint covers. Throws a finding unless they give its root, and each
+    /// belongs to another of this archive's segments.
+    func segmentTrees(under head: TreeHead) throws -> [SegmentTree] {
+        let file = try TreeFile(in: directory)
+        var tree = MerkleTree()
+        var segments: [SegmentTree] = []
+        var seen = Set<Segment.Location>()
+        while let segment = try file.next(), segment.leaves.upperBound <= head.size {
+            guard try continues(segment), seen.insert(segment.location).inserted else {
+                throw Failure(.finding, "the archive does not have the \(segment.location.path) that was signed")
+            }
+            tree.append(segment)
+            segments.append(segment)
+        }
+        guard tree.size == head.size, tree.root == head.root else {
+            throw Failure(.finding, "the archive's tree is not the one that its checkpoint states")
+        }
+        return segments
+    }
+}
