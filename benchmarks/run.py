@@ -29,7 +29,7 @@ from pause import pause, standby
 PARTS = {
     part.__name__: part
     for part in (m.kernels, m.rates, allocations, m.peers, m.keys, m.threads, m.latency, m.idle, cost, pause, standby)
-}
+} | {"evidence": m.evidence}
 
 
 def table(rows: list[dict[str, Any]]) -> str:

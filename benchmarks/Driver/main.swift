@@ -1,6 +1,6 @@
 import MillCommand
 
-let groups = [[loadBenchmark, latencyBenchmark, relayCommand], kernelBenchmarks, restoreBenchmarks, auditBenchmarks]
+let groups = [[loadBenchmark, latencyBenchmark, relayCommand], kernelBenchmarks, restoreBenchmarks, auditBenchmarks, [evidenceBenchmark]]
 
 Program(
     name: "mill-benchmarks", version: "0.1.0", summary: "The measurements that need attestmill's insides",

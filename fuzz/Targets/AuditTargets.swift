@@ -41,6 +41,21 @@ extension FuzzTarget {
         try read(input, as: .snapshotKeys, magic: "MILLKEYS", orAs: .snapshotIndex)
     }
 
+    static let tree = FuzzTarget(name: "tree") {
+        var block = Bytes()
+        for (topic, leaves, roots) in [("J", 3, 2), ("V", 261, 8)] as [(String, Int64, Int)] {
+            block += topic.utf8
+            block.append(bigEndian: Int32(0))  // The partition, the segment's number and its digest.
+            block.append(bigEndian: Int64(1))
+            block.append(digest: .zero)
+            block.append(bigEndian: leaves)
+            for _ in 0..<roots { block.append(digest: SeedInputs.phone.keyID) }
+        }
+        return [field([]) + block, sealed(field([]) + block, magic: "MILLTREE")]
+    } check: { input in
+        try read(input, as: .tree, magic: "MILLTREE", orAs: .archiveIndex)
+    }
+
     private static let someDigest = "\"\(SeedInputs.phone.keyID.hex)\""
     private static let fingerprint = #"{"offset":8,"digest":\#(someDigest)}"#
 

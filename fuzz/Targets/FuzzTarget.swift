@@ -5,7 +5,7 @@ package struct FuzzTarget: Sendable {
     package static let all: [FuzzTarget] = [
         .json, .job, .policy, .base64, .time, .search, .cbor, .proof, .certificate, .receipt, .state, .properties,
         .keys,
-        .explain, .archive, .snapshot,
+        .explain, .archive, .snapshot, .tree, .checkpoint, .evidence,
     ]
 
     package let name: String
