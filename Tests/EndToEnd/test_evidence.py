@@ -105,7 +105,9 @@ def test_the_python_checker_refuses_a_request_that_the_phone_did_not_sign(mill: 
     file.write_text(attestmill("evidence", "make", "--from-archive", archive, "--id", "forged").stdout)
     assert "was rejected (bad_signature)" in attestmill("evidence", "check", file, "--signer", verifier).stdout
     command = [sys.executable, ROOT / "examples/evidence/check.py", file, verifier]
-    assert subprocess.run(command, capture_output=True, text=True, check=False).stderr == "FAILED: a signature is false\n"
+    assert (
+        subprocess.run(command, capture_output=True, text=True, check=False).stderr == "FAILED: a signature is false\n"
+    )
 
 
 def test_go_sumdb_agrees(signed: Signed, tmp_path: Path):

@@ -95,7 +95,9 @@ def check(evidence: Json, verifier: str, request_id: str | None) -> None:
     print(f"The checkpoint is signed, and these {len(records)} records are among its {size}.")
 
     values = [(record, json.loads(decode(record["value"]))) for record in records]
-    assertions = [(record, job) for record, job in values if (record["topic"], job.get("type")) == ("jobs", "assertion")]
+    assertions = [
+        (record, job) for record, job in values if (record["topic"], job.get("type")) == ("jobs", "assertion")
+    ]
     chosen = [(record, job) for record, job in assertions if request_id in (None, job.get("id"))]
     require(chosen, "there is no such assertion")
     for record, job in (pair for pair in chosen if pair[1].get("id") == chosen[-1][1].get("id")):
@@ -107,7 +109,9 @@ def check(evidence: Json, verifier: str, request_id: str | None) -> None:
         key.verify(assertion[b"signature"], nonce, ec.ECDSA(hashes.SHA256()))
         print(f"The key {job['key_id']!a} signed the request {job.get('id')!a}, with {signed} {decode(job[signed])!r}.")
         verdicts = [value for other, value in values if other["topic"] == "verdicts"]
-        answers = [each for each in verdicts if (each["partition"], each["offset"]) == (record["partition"], record["offset"])]
+        answers = [
+            each for each in verdicts if (each["partition"], each["offset"]) == (record["partition"], record["offset"])
+        ]
         require(answers, "the request has no verdict")
         print(f"Its recorded outcome is {' and '.join(sorted({ascii(each['outcome']) for each in answers}))}.")
 
