@@ -32,7 +32,8 @@ extension FuzzTarget {
         guard try EvidenceCheck(of: input, signedBy: signer.verifier).hasPassed else { return false }
         let seed = try seedEvidence.get()
         let signed = seed.records + seed.policyVerdicts
-        try require((evidence.records + evidence.policyVerdicts).allSatisfy(signed.contains), "only what was signed holds")
+        try require(
+            (evidence.records + evidence.policyVerdicts).allSatisfy(signed.contains), "only what was signed holds")
         return true
     }
 

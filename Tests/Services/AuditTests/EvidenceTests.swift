@@ -33,7 +33,9 @@ final class EvidenceTests: XCTestCase {
         for phone in phones {
             let evidence = try signed.evidence(of: phone.keyID)
             XCTAssertNil(try evidence.fault)
-            let jobs = builder.jobs.flatMap(\.records).count { ParsedJob(parsing: $0.value).envelope.keyID == phone.keyID }
+            let jobs = builder.jobs.flatMap(\.records).count {
+                ParsedJob(parsing: $0.value).envelope.keyID == phone.keyID
+            }
             XCTAssertEqual([evidence.records.count, evidence.policyVerdicts.count], [2 * jobs + 2, 2])
         }
     }
@@ -114,7 +116,8 @@ final class EvidenceTests: XCTestCase {
         records.swapAt(2, 3)
         let leaves = records.map { each in
             let (record, digest) = (each.record, Base64.encode(SHA256.hash((each.record.value ?? [])[...]).bytes))
-            let leaf = Bytes("\(each.historyTopic) 0 \(record.offset) \(record.timestamp.milliseconds) \(digest)\n".utf8)
+            let leaf = Bytes(
+                "\(each.historyTopic) 0 \(record.offset) \(record.timestamp.milliseconds) \(digest)\n".utf8)
             return MerkleTree.leafHash(leaf.span)
         }
         let (root, paths) = MerkleTree(leaves: leaves, proving: records.indices.map(Int64.init)).finished()
@@ -143,7 +146,8 @@ final class EvidenceTests: XCTestCase {
         builder.work()
         let signed = try SignedArchive(of: builder)
         func page(_ id: ExactString) throws -> String {
-            let check = try EvidenceCheck(of: signed.evidence(ofRequest: id).json, signedBy: SignedArchive.signer.verifier)
+            let check = try EvidenceCheck(
+                of: signed.evidence(ofRequest: id).json, signedBy: SignedArchive.signer.verifier)
             XCTAssertNil(check.fault)
             return String(decoding: EvidenceReport(check, version: "1", writtenAt: builder.now).html, as: UTF8.self)
         }

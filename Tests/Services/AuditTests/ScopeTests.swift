@@ -21,7 +21,8 @@ final class ScopeTests: XCTestCase {
     func testAnIDChoosesItsJobsAndTheirPartitions() throws {
         let audited = try AuditOutcome(history) { $0.scope.id = "paid" }
         XCTAssertEqual(audited.counts, "passed: 1 matched")
-        XCTAssertEqual(audited.results.parts.map(\.partition), [Routing.partition(of: FakePhone(seed: 0).keyID, among: 4)])
+        XCTAssertEqual(
+            audited.results.parts.map(\.partition), [Routing.partition(of: FakePhone(seed: 0).keyID, among: 4)])
         XCTAssertEqual(try AuditOutcome(history) { $0.scope.id = "other" }.counts, "passed: 2 matched")
         XCTAssertEqual(try AuditOutcome(history) { $0.scope.id = "pai" }.results.conclusion, .incomplete)
     }
@@ -58,7 +59,9 @@ final class ScopeTests: XCTestCase {
     }
 
     func testTheReportSaysWhatTheResultRestsOn() throws {
-        let results = try AuditOutcome(history) { ($0.scope.key, $0.gathersStatistics) = (FakePhone(seed: 0).keyID, true) }
+        let results = try AuditOutcome(history) {
+            ($0.scope.key, $0.gathersStatistics) = (FakePhone(seed: 0).keyID, true)
+        }
         let page = String(decoding: Report(results.results, version: "1", writtenAt: history.now).html, as: UTF8.self)
         for shown in [
             "<b>1</b><span>on imported keys", "<b>0</b><span>under a test root", "Signed by nobody", "<td>paid</td>",

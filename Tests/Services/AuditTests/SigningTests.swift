@@ -140,7 +140,9 @@ final class SigningTests: XCTestCase {
 
         let signature = try signed.signature(extending: earlier)
         XCTAssertEqual([signature.verified?.size, signature.deletedLeaves], [22, 14])
-        let audited = try AuditOutcome(Archive(at: signed.folder.path)) { ($0.start, $0.signature) = (start, signature) }
+        let audited = try AuditOutcome(Archive(at: signed.folder.path)) {
+            ($0.start, $0.signature) = (start, signature)
+        }
         XCTAssertEqual(audited.counts, "passed: 4 matched")
         XCTAssertEqual(try AuditOutcome(builder) { $0.signature = signature }.results.conclusion, .incomplete)
         XCTAssertNil(try signed.evidence(of: phone.keyID).fault)

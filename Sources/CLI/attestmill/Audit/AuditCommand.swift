@@ -6,7 +6,7 @@ import MillMessages
 import MillNamespace
 import MillSystem
 
-let auditCommands = [AuditCommand.command, ArchiveCommand.command]
+let auditCommands = [VerdictsCommand.command, AuditCommand.command, ArchiveCommand.command]
 
 enum AuditCommand {
     private static let json = Option.flag("json", help: "Print a line for each finding, and then the totals")
@@ -158,16 +158,5 @@ enum AuditCommand {
             chosen.formUnion(first...last)
         }
         return chosen.sorted()
-    }
-}
-
-extension Option {
-    static let partitionThreads = Option.value(
-        "threads", valueName: "N", help: "Partitions at once; one for each core by default")
-}
-
-extension Arguments {
-    var partitionThreads: Int {
-        get throws(Failure) { try optionalInteger(.partitionThreads, in: 1...1024) ?? availableCores }
     }
 }

@@ -30,6 +30,7 @@ extension Decision {
         let challenges = try challengesAfterUse(of: proof, for: app)
         try enforceLimits(on: signed.extensions, for: app)
         try enforceRiskLimit(on: registration, for: app)
+        // Rules 1 count nothing, which keeps the key in the state format that release 0.1.0 reads.
         let uses = job.rules >= .two ? registration.usesWithOneMore(at: job.time) : 0
         try enforceRateLimit(on: uses, for: app)
 

@@ -39,6 +39,7 @@ extension Decision {
     mutating func keep(
         _ receipt: Receipt, _ verified: VerifiedReceipt, riskMetric: UInt32?, in registration: inout Registration
     ) {
+        // First, since a metric that is kept takes its time from the receipt that is about to be replaced.
         if job.rules >= .two { registration.earlierMetricAt = riskMetric == nil ? registration.riskMetricAt : nil }
         registration.receiptCreatedAt = verified.createdAt
         registration.riskMetric = riskMetric ?? registration.riskMetric

@@ -103,7 +103,7 @@ package struct Decision: Sendable {
     private mutating func describeKey(thatWas previousStatus: KeyState.Status) {
         switch (verdict.envelope.type, verdict.outcome) {
         case (.assertion, .accepted):
-            verdict.usesThisHour = keyState.registration?.usesInLastHour
+            verdict.usesThisHour = keyState.registration?.usesInHourOfLastUse
             verdict.registeredAt = keyState.registration?.registeredAt
         case (.assertion, .rejected):
             verdict.appID = keyState.registration?.appID.string
@@ -157,7 +157,7 @@ package struct Decision: Sendable {
     /// Records an accepted assertion in the state of a registered key, which takes `subject` if one is given.
     mutating func useKey(counter: UInt32, uses: UInt32, subject: ExactString?, challenges: [RegisteredChallenge]) {
         keyState.registration!.replayWindow.use(counter)
-        keyState.registration!.usesInLastHour = uses
+        keyState.registration!.usesInHourOfLastUse = uses
         if let subject { keyState.registration!.subject = subject }
         keyState.registration!.lastUsedAt = job.time
         keyState.challenges = challenges

@@ -22,9 +22,9 @@ final class AuditRecorder {
         osVersion: String?
     ) throws {
         let isFault = auditStatus == .differing || auditStatus == .missing
-        guard
-            scope.takes(job, time: replayed.time) || isFault && recorded.map(isInScope) == true
-        else {
+        let isChosen = scope.takes(job, time: replayed.time) || isFault && recorded.map(isInScope) == true
+        if audit.whatIf != nil, auditStatus == .differing { part.refusedImports.add(replayed, isInScope: isChosen) }
+        guard isChosen else {
             if isFault { part.counts.findingsOutside += 1 }
             return
         }

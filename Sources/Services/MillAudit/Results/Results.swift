@@ -17,6 +17,7 @@ package struct Results: Sendable {
         var findings: [Finding] = []
         var policies: [PolicyUse] = []
         var changes = Changes()
+        var refusedImports = RefusedImports()
         var statistics = Statistics()
         var accepted = AcceptedProofs()
         var timeline = Timeline()
@@ -40,6 +41,7 @@ package struct Results: Sendable {
     package private(set) var statistics = Statistics()
     package private(set) var accepted = AcceptedProofs()
     private(set) var timeline = Timeline()
+    private var refusedImports = RefusedImports()
     let audit: Audit
     let elapsed: Duration
     /// These two are for the command to fill in.
@@ -55,6 +57,7 @@ package struct Results: Sendable {
             accepted.add(part.accepted)
             timeline.add(part.timeline)
             changes.add(part.changes)
+            refusedImports.add(part.refusedImports)
             statistics.add(part.statistics)
         }
     }
@@ -104,6 +107,7 @@ package struct Results: Sendable {
                 "\(counted(counts.findingsOutside, "finding")) came up outside of what was chosen. Audit it all to see."
             )
         }
+        if counts.differing > 0, let note = refusedImports.note { notes.append(note) }
         return notes
     }
 
