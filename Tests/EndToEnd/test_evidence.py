@@ -152,7 +152,7 @@ def test_a_choice_that_names_no_single_key_is_refused(signed: Signed):
 
 def test_an_audit_checks_the_signer_and_the_earlier_checkpoint(signed: Signed, tmp_path: Path):
     mailed = tmp_path / "mailed"
-    mailed.write_bytes(b"\xef\xbb\xbf" + signed.earlier.read_bytes().replace(b"\n", b"\r\n").strip())
+    mailed.write_bytes(b"\xef\xbb\xbf" + signed.earlier.read_bytes().replace(b"\n", b" \r\n").strip())
     signature = signed.audit("--signer", signed.verifier, "--extends", mailed)[-1]["signature"]
     assert signature["tree_size"] - signature["extends"] == 10
     mailed.write_bytes(signed.earlier.read_bytes().replace(b"\n", b"\n1", 1))
@@ -165,6 +165,8 @@ def test_an_audit_checks_the_signer_and_the_earlier_checkpoint(signed: Signed, t
 
 def test_an_audit_chooses_by_id_and_subject(signed: Signed):
     assert [line.get("id") for line in signed.audit("--id", "paid")] == ["paid", None]
+    printed = attestmill("audit", "--from-archive", signed.archive, "--id", "shared").stdout.splitlines()
+    assert printed[0].startswith("KEY") and len({line.split("…")[0] for line in printed[1:3]}) == 2
     *timeline, totals = signed.audit("--subject", "ann")
     assert [line["type"] for line in timeline] == ["import", "assertion", "assertion", "revoke"]
     assert (totals["matched"], totals["skewed"]) == (4, 1)

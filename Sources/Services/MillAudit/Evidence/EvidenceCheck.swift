@@ -80,9 +80,13 @@ package struct EvidenceCheck: Sendable {
 
     var metadata: [(name: String, value: String)] {
         guard let replay else { return [("Expected signer", signer.description)] }
-        return [
+        let last = replay.results.timeline.last?.replayed
+        let metadata: [(String, String?)] = [
             ("Signed by", signer.description), ("Checkpoint", replay.head.shown),
             ("Key", Base64.encode(replay.keyID.bytes)), ("Partition", "number \(replay.results.parts[0].partition)"),
+            ("Last job", last?.envelope.id?.string), ("Its app", last?.appID), ("Its subject", last?.subject?.string),
+            ("Hash that it signed", last?.clientDataHash?.withSpan { Base64.encode(Bytes(copying: $0.bytes)) }),
         ]
+        return metadata.compactMap { name, value in value.map { (name, $0) } }
     }
 }

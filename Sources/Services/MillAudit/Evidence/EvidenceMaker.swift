@@ -4,6 +4,8 @@ import MillSystem
 
 /// Picks one key's records out of a signed archive. It decides no job, and reads only the key's partition.
 package struct EvidenceMaker {
+    private static let keysShown = 5
+
     private let archive: Archive
     private let checkpoint: Bytes
     private let head: TreeHead
@@ -39,10 +41,10 @@ package struct EvidenceMaker {
                 .data, "no job that names a key has the id \(quoted(id.string)) in \(printable(archive.origin))")
         }
         guard keys.count == 1 else {
+            let some = keys.sorted().prefix(Self.keysShown).map { Base64.encode($0.bytes) }.joined(separator: ", ")
             throw Failure(
                 .data,
-                "jobs of \(keys.count) keys have the id \(quoted(id.string)). Choose one with --key; "
-                    + "'attestmill audit --id' lists the jobs")
+                "jobs of \(keys.count) keys have the id \(quoted(id.string)), such as \(some). Choose one with --key")
         }
         // A job that was misrouted and then sent again has only had an effect in the key's own partition.
         let home = Routing.partition(of: keyID, among: archive.partitions)

@@ -8,7 +8,7 @@ package struct EvidenceReport {
         the two answers.
         """
     private static let limits = [
-        EvidenceCheck.limit,
+        "That no job was left out, such as one that revoked the key or changed the policy. Only a whole audit shows that.",
         "That the signer has shown everyone the same history. Compare the checkpoint with one that you hold.",
         "That the backend acted on the verdict, or that the policy below is the right one.",
     ]

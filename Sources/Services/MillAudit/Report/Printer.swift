@@ -9,7 +9,7 @@ package final class Printer: Sendable {
 
     private let isJSON: Bool
     private let output = Mutex(Output())
-    private let timeline = Mutex<[[String]]>([])
+    private let timeline = Mutex<(headings: [String], rows: [[String]])>(([], []))
 
     package init(isJSON: Bool) { self.isJSON = isJSON }
 
@@ -18,8 +18,9 @@ package final class Printer: Sendable {
     package func print(_ event: KeyEvent) throws {
         guard !isJSON else { return try line(event.json) }
         let rows = timeline.withLock {
-            $0.append(event.cells)
-            return $0.count
+            $0.headings = event.headings
+            $0.rows.append(event.cells)
+            return $0.rows.count
         }
         if rows >= Self.pageRows { try printPage() }
     }
@@ -39,9 +40,9 @@ package final class Printer: Sendable {
     }
 
     private func printPage() throws {
-        let rows = timeline.withLock { exchange(&$0, with: []) }
+        let (headings, rows) = timeline.withLock { exchange(&$0, with: ([], [])) }
         guard !rows.isEmpty else { return }
-        var table = Table(KeyEvent.headings)
+        var table = Table(headings)
         for row in rows { table.add(row) }
         try line(Bytes("\(table)\n".utf8))
     }

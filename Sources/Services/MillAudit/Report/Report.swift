@@ -87,7 +87,7 @@ package struct Report {
         let rewriting =
             results.audit.signature?.extended == nil
             ? "That nobody rewrote jobs and verdicts together, or cut both short. That takes an earlier signed checkpoint."
-            : "That nobody changed or dropped a record before it was first signed."
+            : "That nobody rewrote or dropped a record before it came under a checkpoint that you hold."
         return Markup.list(
             "What an audit does not show",
             [

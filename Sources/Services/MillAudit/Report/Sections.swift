@@ -24,12 +24,12 @@ struct Sections {
             let isFault = row.auditStatus == .differing || row.auditStatus == .missing
             return #"<tr class="\#(isFault ? "differs" : "")">\#(row.cells.map { "<td>\($0)</td>" as Markup })</tr>"#
         }
-        guard !rows.isEmpty else { return "" }
+        guard let last = timeline.last else { return "" }
         let earlier = timeline.count - Int64(rows.count)
         let note: Markup =
             earlier > 0
             ? #"<p class="aside">Not shown: \#(counted(earlier, "earlier job")), which the command prints.</p>"# : ""
-        let headings = KeyEvent.headings.map { $0 == "ID" ? $0 : $0.lowercased() }
+        let headings = last.headings.map { $0 == "ID" ? $0 : $0.lowercased() }
         return Markup.section("Timeline", "\(note)\(Markup.table(headings, class: "timeline", rows: rows))")
     }
 

@@ -21,7 +21,7 @@ extension Markup {
         .tiles small{display:block;font-size:12px;line-height:1.35}
         .tiles span::first-letter,th::first-letter,summary b::first-letter{text-transform:uppercase}
         .tiles .caveat{border-color:var(--tone);background:color-mix(in srgb,var(--tone) 9%,var(--card))}
-        ul{margin:0;padding-left:18px;font-size:14px}.timeline td:nth-child(-n+3),.timeline td:nth-child(6){white-space:nowrap}
+        ul{margin:0;padding-left:18px;font-size:14px}.timeline{overflow-wrap:normal}.timeline td:not(:last-child){white-space:nowrap}
         .note{padding:10px 18px;border-color:var(--incomplete)}
         .pair{display:grid;gap:14px;grid-template-columns:repeat(auto-fit,minmax(min(400px,100%),1fr))}
         .accepted{--fill:#3577c9}.applied{--fill:#a3bfe0}.unverified{--fill:#e5ae36}.invalid{--fill:#8b7bb8}.rejected{--fill:#d1432f}

@@ -110,6 +110,8 @@ final class AuditRecorder {
     }
 
     private func report(_ event: KeyEvent) throws {
+        var event = event
+        event.showsKey = scope.choosesKeys && scope.key == nil
         part.timeline.add(event)
         try audit.onEvent(event)
     }

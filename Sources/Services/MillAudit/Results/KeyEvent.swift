@@ -13,7 +13,9 @@ package struct KeyEvent: Sendable {
     private let envelope: JobEnvelope
     private let recorded: Bytes?
     /// Nil for a job that was not replayed, after which the state is not known either.
-    private let replayed: Verdict?
+    let replayed: Verdict?
+    /// Set in a timeline that can have several keys.
+    var showsKey = false
 
     init(_ replayed: Verdict, auditStatus: AuditStatus, recorded: Bytes?, state: KeyState?) {
         partition = replayed.partition
@@ -45,6 +47,7 @@ package struct KeyEvent: Sendable {
         json.add("time", time)
         json.add("type", envelope.type?.rawValue)
         json.add("id", envelope.id?.string)
+        json.add("key_id", base64: envelope.keyID)
         json.add("recorded", verdict: recorded)
         json.add("replayed", verdict: replayed?.json)
         guard hasState else { return json.finish() }
@@ -61,7 +64,12 @@ package struct KeyEvent: Sendable {
         return json.finish()
     }
 
-    static let headings = ["OFFSET", "TIME", "JOB", "ID", "VERDICT", "AUDIT", "STATE AFTER"]
+    /// Enough of a key's ID to tell an account's keys apart.
+    private static let keyCharactersShown = 8
+
+    var headings: [String] {
+        (showsKey ? ["KEY", "PARTITION"] : []) + ["OFFSET", "TIME", "JOB", "ID", "VERDICT", "AUDIT", "STATE AFTER"]
+    }
 
     /// The verdict is the replayed one where there is one.
     var cells: [String] {
@@ -73,7 +81,8 @@ package struct KeyEvent: Sendable {
             replayed?.usesThisHour.map { "\(counted($0, "use")) this hour" },
             unusedChallenges.map { counted($0, "unused challenge") },
         ]
-        return [
+        let key = envelope.keyID.map { Base64.encode($0.bytes).prefix(Self.keyCharactersShown) + "…" } ?? ""
+        return (showsKey ? [String(key), String(partition)] : []) + [
             String(offset), time.rfc3339, envelope.type?.rawValue ?? "", envelope.id?.string ?? "",
             verdict?.description ?? "",
             auditStatus.rawValue, !hasState ? "" : after.compactMap { $0 }.joined(separator: ", "),

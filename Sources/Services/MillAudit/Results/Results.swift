@@ -143,9 +143,12 @@ package struct Results: Sendable {
     var signedBy: String {
         guard let signature = audit.signature else {
             return archiveDigest == nil
-                ? "nobody: a broker's records are not signed" : "not checked: the audit was given no signer's key"
+                ? "nobody: a broker's records are not signed"
+                : "nobody, as far as this audit knows: it was given no signer's key"
         }
-        guard signature.fault == nil else { return "nobody: the check against \(signature.signer) has failed" }
+        guard signature.fault == nil else {
+            return "nobody, as far as this audit knows: the check against \(signature.signer) has failed"
+        }
         return signature.signer.description + (audit.history is Archive ? "" : ", up to the archive's end")
     }
 

@@ -15,6 +15,7 @@ struct Timeline {
     static let rowsMax = 1000
 
     private(set) var count: Int64 = 0
+    private(set) var last: KeyEvent?
     private var kept: [Row] = []
 
     var rows: ArraySlice<Row> { kept.suffix(Self.rowsMax) }
@@ -22,12 +23,14 @@ struct Timeline {
     mutating func add(_ event: KeyEvent) {
         let id = event.id.map { ExactString($0.string) }
         count += 1
+        last = event
         kept.append(Row(id: id, outcome: event.outcome, auditStatus: event.auditStatus, cells: event.cells))
         if kept.count == 2 * Self.rowsMax { kept = Array(rows) }
     }
 
     mutating func add(_ other: Timeline) {
         count += other.count
+        last = other.last ?? last
         kept = Array(rows + other.rows)
     }
 }

@@ -56,11 +56,21 @@ extension TreeHead {
     }
 }
 
-/// Reads a checkpoint's file. Mail and editors change line ends and the blank space around a text, and a checkpoint
-/// holds neither a carriage return nor such space, so that is undone.
+/// Reads a checkpoint's file. Mail and editors change line ends and the blank space around lines. No checkpoint that
+/// is written here has such space, so that is undone.
 package func readCheckpoint(at path: String) throws(FileError) -> Bytes {
-    var note = try readTextFile(path, limit: SignedNote.bytesMax).filter { $0 != UInt8(ascii: "\r") }
-        .drop { $0 <= UInt8(ascii: " ") }
-    while note.last ?? .max <= UInt8(ascii: " ") { note.removeLast() }
-    return Bytes(note) + [.lineFeed]
+    let carriageReturn = UInt8(ascii: "\r")
+    let lines = try readTextFile(path, limit: SignedNote.bytesMax).replacing(
+        [carriageReturn, .lineFeed], with: [.lineFeed]
+    )
+    .split(omittingEmptySubsequences: false) { $0 == .lineFeed || $0 == carriageReturn }
+    return Bytes(ByteSlice(lines.map(\.trimmed).joined(separator: [.lineFeed])).trimmed) + [.lineFeed]
+}
+
+extension ByteSlice {
+    fileprivate var trimmed: ByteSlice {
+        var rest = drop { $0 <= UInt8(ascii: " ") }
+        while rest.last ?? .max <= UInt8(ascii: " ") { rest.removeLast() }
+        return rest
+    }
 }
