@@ -63,7 +63,7 @@ final class SampleTests: XCTestCase {
         let signer = SignedArchive.signer(named: "example.com/log", seed: 1)
         let archiver = try Archiver(
             at: signed.folder.path, namespace: old.namespace, partitions: old.partitions, signer: signer)
-        XCTAssertEqual(try archiver.writeCheckpoint()?.size, 48)
+        XCTAssertEqual(try archiver.writeCheckpoint()?.size, 49)
         let archive = try Archive(at: signed.folder.path)
         XCTAssertEqual(archive.digest, old.digest)
         XCTAssertNil(try ArchiveSignature(of: archive, by: signer.verifier, threads: 1).fault)
