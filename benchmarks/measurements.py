@@ -120,12 +120,6 @@ def keys(rounds: int) -> list[Json]:
     return [median(drive("load", "--keys", count, "--rounds", left + rounds)[left:]) for count, left in filling.items()]
 
 
-def evidence(rounds: int) -> list[Json]:
-    """One round of the large history is as long as ten of the small."""
-    sizes = {300_000: rounds, 3_000_000: 1}
-    return [median(drive("evidence", "--jobs", jobs, "--rounds", count)) for jobs, count in sizes.items()]
-
-
 def threads(rounds: int) -> list[Json]:
     options = ["--keys", 100_000, "--jobs", 600_000, "--rounds", rounds]
     return [median(drive("load", "--threads", count, *options)) for count in (1, 2)]

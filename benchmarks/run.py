@@ -6,8 +6,8 @@ else the release build, with mill-benchmarks beside it.
 
 `rates` also runs release 0.1.0: the program that $BENCH_RELEASE names, or else one that is built from git, once.
 
-`rates`, `allocations`, `latency`, `idle`, `pause`, `standby` and `listing` need a broker, and use a mock. If
-$TEST_KAFKA_BOOTSTRAP names a cluster, they use that: each run creates the topics of a new namespace there,
+`rates`, `allocations`, `latency`, `idle`, `pause`, `standby`, `listing` and `signing` need a broker, and use a mock.
+If $TEST_KAFKA_BOOTSTRAP names a cluster, they use that: each run creates the topics of a new namespace there,
 and deletes them afterwards.
 """
 
@@ -24,11 +24,12 @@ import measurements as m
 import plots
 from allocations import allocations
 from cost import cost
+from evidence import evidence, signing
 from listing import listing
 from pause import pause, standby
 
 WORKER = (m.kernels, m.rates, allocations, m.peers, m.keys, m.threads, m.latency, m.idle, cost, pause, standby)
-COMMANDS = (listing, m.evidence)
+COMMANDS = (listing, signing, evidence)
 PARTS = {part.__name__: part for part in WORKER + COMMANDS}
 
 
