@@ -75,6 +75,13 @@ final class SigningTests: XCTestCase {
         XCTAssertNotNil(try SignedArchive(of: HistoryBuilder.short).signature(extending: later).fault)
     }
 
+    func testTheTreeIsTheSameWhereverSegmentsEnd() throws {
+        let (whole, split) = (try SignedArchive(), try SignedArchive())
+        XCTAssertEqual(try whole.sign(longer), try split.sign(longer, segmentBytes: 1))
+        XCTAssertEqual(try listDirectory(split.path("partition-0000")).count, 16)
+        XCTAssertEqual(try whole.evidence(of: FakePhone().keyID), try split.evidence(of: FakePhone().keyID))
+    }
+
     func testAnEarlierCheckpointMayEndWithinASegment() throws {
         var jobsOnly = HistoryBuilder.short
         jobsOnly.verdicts[0] = HistoryBuilder.Log()
