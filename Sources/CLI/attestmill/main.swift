@@ -5,8 +5,8 @@ import MillKeys
 import MillOffline
 
 let groups = [
-    workerCommands, frontCommands, adminCommands, offlineCommands, keysCommands, auditCommands, gatewayCommands,
-    demoCommands,
+    workerCommands, frontCommands, adminCommands, offlineCommands, keysCommands, auditCommands, evidenceCommands,
+    gatewayCommands, demoCommands,
 ]
 
 Program(
