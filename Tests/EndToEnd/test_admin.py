@@ -1,10 +1,11 @@
 """init, policy, send, status, doctor and skip. What needs admin calls or compaction runs on noida-db."""
 
 import json
+import struct
 import subprocess
 import time
 
-from conftest import EAGER, PROGRAM, environment, eventually, lines, objects
+from conftest import EAGER, PROGRAM, Relay, environment, eventually, lines, objects
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from jobs import Phone, job, key_id, results
@@ -94,7 +95,8 @@ def test_send_gives_every_line_its_verdict_in_order(mill):
 
 def test_send_answers_line_by_line_and_prints_only_its_own_verdicts_once(mill):
     mill.create_topics(1)
-    mill.kafka.produce(mill.topic("jobs"), [{"value": "someone else's"}])
+    foreign = {"value": "someone else's", "headers": {"kafka_correlationId": "theirs"}}
+    mill.kafka.produce(mill.topic("jobs"), [foreign])
     command = [PROGRAM, "send", "--wait", *mill.options]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment()) as send:
         try:
@@ -102,14 +104,35 @@ def test_send_answers_line_by_line_and_prints_only_its_own_verdicts_once(mill):
                 send.stdin.write(lines(job("inspect", offset)))
                 send.stdin.flush()
                 eventually(lambda offset=offset: len(mill.records("jobs")) > offset, "job")
-                answers = [json.dumps({"outcome": "applied", "offset": earlier}) for earlier in range(offset + 1)]
-                mill.kafka.produce(
-                    mill.topic("verdicts"), [{"value": value} for value in ["?", None, *answers, *answers]]
-                )
+                answers = [
+                    {"value": json.dumps({"outcome": "applied", "offset": sent.offset()}), "headers": sent.headers()}
+                    for sent in mill.records("jobs")
+                ]
+                mill.kafka.produce(mill.topic("verdicts"), [{"value": "?"}, {"value": None}, *answers, *answers])
                 assert json.loads(send.stdout.readline())["offset"] == offset
             assert (send.communicate(timeout=60)[0], send.returncode) == ("", 0)
         finally:
             send.kill()
+
+
+def test_send_finds_the_verdicts_of_jobs_that_were_acknowledged_with_no_offset(mill, mock_kafka):
+    produce, duplicate_sequence_number = 0, 46
+
+    def as_for_a_retry(api: int, version: int, answer: bytes) -> bytes:
+        if api != produce:
+            return answer
+        # After the topic's name come the number of its partitions, the one partition, its error and its offset.
+        topic = mill.topic("jobs").encode()
+        error = answer.index(topic) + len(topic) + (1 if version >= 9 else 4) + 4
+        return answer[:error] + struct.pack(">hq", duplicate_sequence_number, -1) + answer[error + 10 :]
+
+    mill.init(1)
+    mill.worker()
+    jobs = [job("revoke", number) for number in range(2000)]
+    with Relay(mock_kafka.address, amend=as_for_a_retry) as relay:
+        mill.options[1] = relay.address
+        verdicts = objects(mill.run("send", "--wait", stdin=lines(*jobs)).stdout)
+    assert [verdict["id"] for verdict in verdicts] == [one["id"] for one in jobs]
 
 
 def test_send_keeps_to_its_rate(mill):

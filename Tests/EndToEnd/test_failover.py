@@ -41,9 +41,8 @@ def test_a_worker_and_a_waiting_sender_find_the_new_leaders(pair):
     worker = Worker(pair).await_serving(PARTITIONS)
     with honest_traffic(pair):
         eventually(lambda: worker.metric("verdicts_total") > 50, "traffic")
-        # In this order, or the silent broker could store a job. Its retry gets no offset, and `send --wait` gives up.
-        pair.lead_from(SECOND)
         pair.silence_first()
+        pair.lead_from(SECOND)
         before = worker.metric("verdicts_total")
         eventually(lambda: worker.metric("verdicts_total") > before + 200, "verdicts", TIMEOUT)
         worker.await_serving(PARTITIONS)

@@ -6,9 +6,6 @@ import MillSystem
 /// Writes to one topic for a one-shot command. It blocks while its queue is full, checks every delivery,
 /// and gives up when the broker has acknowledged nothing for too long. It belongs to one thread at a time.
 package final class TopicWriter {
-    /// Called from within the other methods, for each record that the broker has acknowledged.
-    package var onDelivery: (Producer.Delivery) -> Void = { _ in }
-
     private let connection: Connection
     private let producer: BufferedProducer
     private let topic: Topic
@@ -30,11 +27,9 @@ package final class TopicWriter {
 
     package var acknowledged: Int { producer.acknowledged }
 
-    package func write(
-        partition: Int32, key: Bytes?, value: Bytes?, headers: [Header] = [], tag: UInt64 = 0
-    ) throws(Failure) {
+    package func write(partition: Int32, key: Bytes?, value: Bytes?, headers: [Header] = []) throws(Failure) {
         if producer.unacknowledged == 0 { progressDeadline = Deadline(after: connection.timeout) }
-        producer.send(to: topic, partition: partition, key: key, value: value, headers: headers.forKafka, tag: tag)
+        producer.send(to: topic, partition: partition, key: key, value: value, headers: headers.forKafka, tag: 0)
         try requireNoFailure()
         while producer.isBuffering {
             guard producer.unacknowledged > 1 else {
@@ -50,7 +45,7 @@ package final class TopicWriter {
     /// Takes the acknowledgements that have come, having waited up to `timeout` for the first.
     package func collect(waiting timeout: Duration = .zero) throws(Failure) {
         let before = acknowledged
-        producer.poll(waiting: timeout, onDelivery)
+        producer.poll(waiting: timeout) { _ in }
         if acknowledged > before { progressDeadline = Deadline(after: connection.timeout) }
         guard producer.unacknowledged > 0 else { return }
         try requireNoFailure()

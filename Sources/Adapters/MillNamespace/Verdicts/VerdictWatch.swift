@@ -3,8 +3,9 @@ import MillKafka
 import MillMessages
 import MillSystem
 
-/// Sends jobs, and hands back one verdict for each, in the order of sending. A verdict is known by its job's
-/// partition and offset, so those of other senders and the repeats after a crash are passed over.
+/// Sends jobs, and hands back one verdict for each, in the order of sending. A verdict is known by the correlation ID
+/// that it repeats from its job, so those of other senders and the repeats after a crash are passed over. The job's
+/// offset would not do, since a broker may acknowledge a retried job without one.
 package final class VerdictWatch {
     /// Bounds the verdicts that wait here for an earlier one. At 20 ms a round trip it allows 400,000 jobs a second.
     private static let pendingMax = 8192
@@ -14,15 +15,12 @@ package final class VerdictWatch {
     private static let hintInterval = Duration.seconds(10)
     /// How long to go without a verdict before checking that the broker is reachable.
     private static let probeInterval = Duration.seconds(2)
+    private static let correlationHeader = "kafka_correlationId"
 
-    private struct PartitionProgress {
-        /// Where this partition's verdicts ended before the first job was sent.
-        let start: Int64
-        var isFollowed = false
-        var unacknowledged = 0
-        var lastAcknowledged: Int64 = -1
-        /// The number of each job that has no verdict yet, by its offset.
-        var numbers: [Int64: UInt64] = [:]
+    private struct SentJob {
+        let partition: Int32
+        let size: Int
+        var verdict: WrittenVerdict?
     }
 
     package let writer: TopicWriter
@@ -31,13 +29,15 @@ package final class VerdictWatch {
     private let consumer: Consumer
     private let topic: String
     private let timeout: Duration?
-    private var progress: [PartitionProgress]
-    /// By number, from `returned` up to `sent`.
-    private var jobs: [UInt64: (size: Int, verdict: WrittenVerdict?)] = [:]
-    private var sent: UInt64 = 0
-    private var returned: UInt64 = 0
+    /// Where each partition's verdicts ended before the first job was sent. Nil once it is being read.
+    private var starts: [Int64?]
+    /// What its correlation IDs begin with, and no other sender's do.
+    private let senderID = Bytes(Base64.encode(randomBytes(12)).utf8)
+    /// By correlation ID, for the numbers from `returned` up to `sent`.
+    private var jobs: [Bytes: SentJob] = [:]
+    private var sent = 0
+    private var returned = 0
     private var pendingBytes = 0
-    private var hasUnknownOffset = false
     private var idle = (since: ContinuousClock.now, nextProbe: probeInterval, nextHint: hintInterval)
 
     /// With no `timeout` it waits for workers for as long as the broker answers.
@@ -49,42 +49,37 @@ package final class VerdictWatch {
         self.timeout = timeout
         writer = try TopicWriter(connection, topic: .jobs)
         consumer = try connection.consumer(defaults: [("fetch.wait.max.ms", "10")])
-        progress = try cluster.watermarks(of: .verdicts).map { PartitionProgress(start: $0.upperBound) }
-        writer.onDelivery = { [unowned self] in acknowledge($0) }
+        starts = try cluster.watermarks(of: .verdicts).map(\.upperBound)
     }
 
     package var pendingCount: Int { jobs.count }
     package var isFull: Bool { pendingCount >= Self.pendingMax || pendingBytes >= Self.pendingBytesMax }
 
     package func send(_ job: Bytes, key: Bytes?, to partition: Int32) throws(Failure) {
-        let index = Int(partition)
-        if !progress[index].isFollowed {
+        if let start = starts[Int(partition)].take() {
             do {
-                try consumer.start(topic, partition, at: .offset(progress[index].start))
+                try consumer.start(topic, partition, at: .offset(start))
             } catch {
                 throw connection.failure(to: "read \(topic)", error, of: consumer)
             }
-            progress[index].isFollowed = true
         }
         if pendingCount == 0 { resetIdleTimer() }
-        jobs[sent] = (job.count, nil)
+        let id = correlationID(ofJob: sent)
+        jobs[id] = SentJob(partition: partition, size: job.count)
         pendingBytes += job.count
-        progress[index].unacknowledged += 1
         sent += 1
-        try writer.write(partition: partition, key: key, value: job, tag: sent - 1)
+        try writer.write(
+            partition: partition, key: key, value: job, headers: [Header(name: Self.correlationHeader, value: id)])
     }
 
     /// The verdicts that are next in order. Waits up to `wait` for new records.
     package func verdicts(waiting wait: Duration) throws(Failure) -> [WrittenVerdict] {
         try writer.collect()
         for event in consumer.poll(limit: Self.pendingMax, waiting: wait) { try take(event) }
-        guard !hasUnknownOffset else {
-            throw Failure(.unavailable, "the broker took a job without saying its offset; find its verdict by its id")
-        }
         var ready: [WrittenVerdict] = []
-        while let job = jobs[returned], let verdict = job.verdict {
+        while case let id = correlationID(ofJob: returned), let job = jobs[id], let verdict = job.verdict {
             ready.append(verdict)
-            jobs[returned] = nil
+            jobs[id] = nil
             pendingBytes -= job.size
             returned += 1
         }
@@ -92,25 +87,15 @@ package final class VerdictWatch {
         return ready
     }
 
-    private func acknowledge(_ delivery: Producer.Delivery) {
-        let index = Int(delivery.partition)
-        hasUnknownOffset = hasUnknownOffset || delivery.offset < 0
-        progress[index].unacknowledged -= 1
-        progress[index].lastAcknowledged = delivery.offset
-        progress[index].numbers[delivery.offset] = delivery.tag
-    }
+    private func correlationID(ofJob number: Int) -> Bytes { senderID + String(number).utf8 }
 
     private func take(_ event: Consumer.Event) throws(Failure) {
         switch event {
         case .record(let record):
-            guard let verdict = WrittenVerdict(record.value, partition: record.partition) else { return }
-            let index = Int(record.partition)
-            // A verdict can overtake its job's acknowledgement.
-            while progress[index].unacknowledged > 0 && progress[index].lastAcknowledged < verdict.offset {
-                try writer.collect(waiting: .milliseconds(100))
-            }
-            guard let number = progress[index].numbers.removeValue(forKey: verdict.offset) else { return }
-            jobs[number]?.verdict = verdict
+            guard let id = LogRecord(record).header(Self.correlationHeader), let job = jobs[id], job.verdict == nil,
+                let verdict = WrittenVerdict(record.value, partition: record.partition)
+            else { return }
+            jobs[id]?.verdict = verdict
             resetIdleTimer()
         case .outOfRange(_, let partition):
             throw Failure(.data, "retention deleted records of \(topic), partition \(partition), before they were read")
@@ -130,8 +115,7 @@ package final class VerdictWatch {
         guard length >= min(idle.nextProbe, timeout ?? idle.nextProbe) else { return }
         idle.nextProbe = length + Self.probeInterval
         _ = try cluster.ask("reach a broker", cluster.admin.clusterID)
-        let waiting = progress.indices.filter { progress[$0].unacknowledged > 0 || !progress[$0].numbers.isEmpty }
-        let silent = listed(waiting.map { Int32($0) })
+        let silent = listed(Set(jobs.values.filter { $0.verdict == nil }.map(\.partition)).sorted())
         if let timeout, length >= timeout {
             // The message says that the broker has the jobs.
             try writer.finish()
