@@ -13,13 +13,6 @@ final class MailboxTests: XCTestCase {
         XCTAssertTrue(mailbox.wakeup.wait(.zero))
     }
 
-    func testAMessageOverTheLimitIsDropped() {
-        let mailbox = Mailbox<Int>()
-        XCTAssertEqual((1...3).map { mailbox.post($0, limit: 2) }, [true, true, false])
-        XCTAssertEqual(mailbox.take(), [1, 2])
-        XCTAssertTrue(mailbox.post(4, limit: 2))
-    }
-
     func testTheReaderGetsInOrderAllThatWasPostedBeforeClosing() {
         let mailbox = Mailbox<Int>()
         MillSystem.Thread.spawn("sender") {

@@ -42,10 +42,11 @@ final class ReplyProducerLoop {
         var taken = Replies()
         var closingSince: ContinuousClock.Instant?
         while closingSince.map({ $0.duration(to: .now) < Self.closingTime && !isIdle }) ?? true {
-            _ = queue.wakeup.wait(isIdle ? .seconds(60) : .milliseconds(100))
-            if queue.isClosed, closingSince == nil { closingSince = .now }
+            _ = queue.inbox.wakeup.wait(isIdle ? .seconds(60) : .milliseconds(100))
+            if queue.inbox.isClosed, closingSince == nil { closingSince = .now }
             collectDeliveries()
-            queue.take(into: &taken)
+            taken.removeAll()
+            queue.inbox.take(into: &taken)
             for index in 0..<taken.count where !deliver(taken[index]) {
                 if unrouted.count < ReplyQueue.waitingMax { unrouted.append(taken[index]) } else { queue.count(.slow) }
             }
@@ -119,7 +120,7 @@ final class ReplyProducerLoop {
             producer = try? connection.producer(defaults: [
                 ("queue.buffering.max.messages", "500000"), ("queue.buffering.max.kbytes", "131072"),
             ])
-            producer?.wake(queue.wakeup.descriptor)
+            producer?.wake(queue.inbox.wakeup.descriptor)
         }
         let waiting = exchange(&unrouted, with: Replies())
         for index in 0..<waiting.count where !deliver(waiting[index]) {

@@ -40,7 +40,7 @@ package final class ReplySender: Sendable {
 
     /// Gives the copies that are under way a few seconds to land.
     package func close() {
-        queue.close()
+        queue.inbox.close()
         thread.withLock { $0?.join() }
     }
 }

@@ -15,11 +15,11 @@ protocol EventLoop {
     func work(on messages: [Message]) -> Duration
 }
 
-extension Mailbox {
+extension Inbox {
     /// Starts an event loop, which runs until `close()`.
     @discardableResult
     func open<Loop: EventLoop & SendableMetatype>(for _: Loop.Type, _ options: Loop.Options) async throws
-        -> Loop.StartupResult where Loop.Message == Message
+        -> Loop.StartupResult where Buffer == [Loop.Message]
     {
         let startupResult = Promise<Loop.StartupResult>()
         Thread.spawn("attestmill") {

@@ -1,27 +1,21 @@
 import Synchronization
 
-/// A queue through which any thread sends messages to one reader, which takes them all each time that it wakes.
-@usableFromInline
-package final class Mailbox<Message: Sendable>: Sendable {
+/// A buffer that any thread adds to, and that one reader empties each time that it wakes.
+package final class Inbox<Buffer: Sendable>: Sendable {
     /// What the reader waits on. Its other sources of work may notify it too.
-    @usableFromInline package let wakeup = WakeupEvent()
-    @usableFromInline let messages = Mutex<[Message]>([])
+    package let wakeup = WakeupEvent()
+    private let waiting: Mutex<Buffer>
     private let closed = Atomic(false)
 
-    package init() {}
+    package init(empty: Buffer) { waiting = Mutex(empty) }
 
-    /// Drops the message, and returns false, if `limit` are waiting. Inlinable, since a worker posts each reply.
-    @inlinable @discardableResult
-    package func post(_ message: Message, limit: Int = .max) -> Bool {
-        let waiting = messages.withLock { messages in
-            defer { if messages.count < limit { messages.append(message) } }
-            return messages.count
-        }
-        if waiting == 0 { wakeup.notify() }
-        return waiting < limit
+    /// `append` returns whether the buffer was empty. If it was not, the reader has been notified already.
+    package func add(_ append: (inout Buffer) -> Bool) {
+        if waiting.withLock({ append(&$0) }) { wakeup.notify() }
     }
 
-    package func take() -> [Message] { messages.withLock { exchange(&$0, with: []) } }
+    /// Exchanges an empty buffer, whose memory is then used again, for what waits.
+    package func take(into empty: inout Buffer) { waiting.withLock { swap(&$0, &empty) } }
 
     /// Asks the reader to finish.
     package func close() {
@@ -29,6 +23,26 @@ package final class Mailbox<Message: Sendable>: Sendable {
         wakeup.notify()
     }
 
-    /// A reader that checks this before `take()` gets every message that was posted before `close()`.
+    /// A reader that checks this before it takes gets all that was added before `close()`.
     package var isClosed: Bool { closed.load(ordering: .acquiring) }
+}
+
+/// A queue of messages to one reader.
+package typealias Mailbox<Message: Sendable> = Inbox<[Message]>
+
+extension Inbox where Buffer: RangeReplaceableCollection {
+    package convenience init() { self.init(empty: Buffer()) }
+
+    package func post(_ message: Buffer.Element) {
+        add { messages in
+            defer { messages.append(message) }
+            return messages.isEmpty
+        }
+    }
+
+    package func take() -> Buffer {
+        var messages = Buffer()
+        take(into: &messages)
+        return messages
+    }
 }

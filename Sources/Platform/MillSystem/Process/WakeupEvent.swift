@@ -1,7 +1,6 @@
 import Glibc
 
 /// Wakes a waiting thread. A notification is remembered until someone waits, and several count as one.
-@usableFromInline
 package final class WakeupEvent: Sendable {
     /// An eventfd, for a library's own `poll`. Writing a nonzero 8-byte integer to it is a notification.
     package let descriptor: Int32
@@ -15,7 +14,7 @@ package final class WakeupEvent: Sendable {
 
     deinit { close(descriptor) }
 
-    @usableFromInline package func notify() { Self.notify(descriptor) }
+    package func notify() { Self.notify(descriptor) }
 
     /// True if it was notified, false if the time ran out.
     @discardableResult
