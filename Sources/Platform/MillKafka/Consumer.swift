@@ -62,11 +62,8 @@ package final class Consumer: KafkaClient, @unchecked Sendable {
     /// The same without the array. Returns how many events there were.
     @discardableResult
     package func poll(limit: Int, waiting timeout: Duration = .zero, _ receive: (Event) -> Void) -> Int {
-        var batch = RecordBatch()
-        return poll(limit: limit, waiting: timeout, others: receive) { message, topic in
-            batch.append(message)
-            receive(.record(KafkaRecord(batch[0], topic: topic.name)))
-            batch.removeAll()
+        poll(limit: limit, waiting: timeout, others: receive) { message, topic in
+            receive(.record(KafkaRecord(message, topic: topic.name)))
             return true
         }
     }
@@ -96,7 +93,7 @@ package final class Consumer: KafkaClient, @unchecked Sendable {
     /// `take` borrows each record, and returns whether it has room for another.
     private func poll(
         limit: Int, waiting timeout: Duration, others: (Event) -> Void,
-        take: (UnsafeMutablePointer<rd_kafka_message_t>, Topic) -> Bool
+        take: (BorrowedMessage, Topic) -> Bool
     ) -> Int {
         for fetcher in fetchers { fetcher.retryWhatIsDue() }
         var timeout = timeout.timeout
@@ -110,7 +107,7 @@ package final class Consumer: KafkaClient, @unchecked Sendable {
             if let fetcher, message.pointee.err == RD_KAFKA_RESP_ERR_NO_ERROR {
                 guard fetcher.takes(message) else { continue }
                 count += 1
-                guard take(message, fetcher.topic) else { break }
+                guard take(BorrowedMessage(pointer: message), fetcher.topic) else { break }
             } else if let event = fetcher == nil ? .error(KafkaError(message)) : fetcher?.event(from: message) {
                 count += 1
                 others(event)

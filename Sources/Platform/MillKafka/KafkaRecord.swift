@@ -1,5 +1,3 @@
-import CMillKafka
-import Glibc
 import MillEncoding
 
 package struct KafkaHeader: Equatable, Sendable {
@@ -23,42 +21,28 @@ package struct KafkaRecord: Equatable, Sendable {
     package let value: Bytes?
     package let headers: [KafkaHeader]
 
-    init(_ record: RecordBatch.Record, topic: String) {
+    init(_ message: BorrowedMessage, topic: String) {
         self.topic = topic
-        partition = record.partition
-        offset = record.offset
-        timestamp = record.timestamp
-        key = record.key.map(Bytes.init)
-        value = record.value.map(Bytes.init)
-        headers = (0..<record.headerCount).map(record.header(at:)).map { name, value in
-            KafkaHeader(name: String(decoding: name, as: UTF8.self), value: value.map(Bytes.init))
+        partition = message.partition
+        offset = message.offset
+        timestamp = message.timestamp
+        key = message.key.map(Bytes.init)
+        value = message.value.map(Bytes.init)
+        var headers: [KafkaHeader] = []
+        message.forEachHeader { name, value in
+            headers.append(KafkaHeader(name: String(decoding: name, as: UTF8.self), value: value.map(Bytes.init)))
         }
+        self.headers = headers
     }
 }
 
 extension RecordBatch {
-    /// Copies a consumed record out of librdkafka's buffers.
-    mutating func append(_ message: UnsafeMutablePointer<rd_kafka_message_t>) {
-        let key = Self.buffer(message.pointee.key, count: message.pointee.key_len)
-        let value = Self.buffer(message.pointee.payload, count: message.pointee.len)
+    mutating func append(_ message: BorrowedMessage) {
+        let (key, value) = (message.key, message.value)
         append(
-            partition: message.pointee.partition, offset: message.pointee.offset,
-            timestamp: rd_kafka_message_timestamp(message, nil), key: key?.bytes, value: value?.bytes)
-        var list: OpaquePointer?
-        guard rd_kafka_message_headers(message, &list) == RD_KAFKA_RESP_ERR_NO_ERROR else { return }
-        for index in 0..<rd_kafka_header_cnt(list) {
-            var nameStart: UnsafePointer<CChar>?
-            var valueStart: UnsafeRawPointer?
-            var valueSize = 0
-            rd_kafka_header_get_all(list, index, &nameStart, &valueStart, &valueSize)
-            let name = UnsafeRawBufferPointer(start: nameStart, count: nameStart.map { strlen($0) } ?? 0)
-            let value = Self.buffer(valueStart, count: valueSize)
-            addHeader(name: name.bytes, value: value?.bytes)
-        }
-    }
-
-    private static func buffer(_ start: UnsafeRawPointer?, count: Int) -> UnsafeRawBufferPointer? {
-        start.map { UnsafeRawBufferPointer(start: $0, count: count) }
+            partition: message.partition, offset: message.offset, timestamp: message.timestamp, key: key?.bytes,
+            value: value?.bytes)
+        message.forEachHeader { name, value in addHeader(name: name.bytes, value: value?.bytes) }
     }
 }
 
