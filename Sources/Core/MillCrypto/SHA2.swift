@@ -6,9 +6,8 @@ import MillEncoding
 package struct SHA256 {
     private var state = SHA256_CTX()
 
+    @inline(always)
     package init() { SHA256_Init(&state) }
-
-    private init(state: SHA256_CTX) { self.state = state }
 
     package mutating func update(_ bytes: ByteSlice) { bytes.withUnsafeBytes { update($0) } }
 
@@ -41,8 +40,7 @@ package struct SHA256 {
     /// Keeps the state in one place. Copying it just after OpenSSL has written it stalls the CPU.
     @inline(always)
     private static func hash(_ feed: (inout SHA256) -> Void) -> Digest {
-        var hasher = SHA256(state: SHA256_CTX())
-        SHA256_Init(&hasher.state)
+        var hasher = SHA256()
         feed(&hasher)
         return hasher.finish()
     }

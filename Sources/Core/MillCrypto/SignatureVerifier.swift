@@ -37,22 +37,19 @@ package final class SignatureVerifier {
     /// How many checks the batch has.
     package var count: Int { batch.count }
 
-    /// Adds a check to the batch. `precomputed` must be what a verifier returned for this check's key.
-    package func add(_ signatureCheck: SignatureCheck, precomputed: PrecomputedPoints?) {
-        if let precomputed { add(signatureCheck, precomputed: precomputed) } else { add(signatureCheck) }
-    }
-
-    // These two take no optional, which would have the points copied several times more.
-    package func add(_ signatureCheck: SignatureCheck, precomputed: PrecomputedPoints) {
-        add(signatureCheck) { devices.add($0, by: $1, precomputed: precomputed.stored, isFirstUse: false, at: $2) }
-    }
-
+    /// Adds a check to the batch.
     package func add(_ signatureCheck: SignatureCheck) {
-        add(signatureCheck) { devices.add($0, by: $1, precomputed: mill_precomputed(), isFirstUse: true, at: $2) }
+        append(signatureCheck) { devices.add($0, by: $1, precomputed: mill_precomputed(), isFirstUse: true, at: $2) }
+    }
+
+    /// The same with the points that a verifier has returned for this check's key. They are not an optional, which
+    /// would have them copied several times more.
+    package func add(_ signatureCheck: SignatureCheck, precomputed: PrecomputedPoints) {
+        append(signatureCheck) { devices.add($0, by: $1, precomputed: precomputed.stored, isFirstUse: false, at: $2) }
     }
 
     @inline(always)
-    private func add(
+    private func append(
         _ signatureCheck: SignatureCheck, ofDevice: (mill_signature, P256PublicKey, _ position: Int) -> Void
     ) {
         let position = batch.count

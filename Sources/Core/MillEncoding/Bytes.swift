@@ -26,7 +26,11 @@ extension String {
 }
 
 extension [UInt8] {
-    package var withoutByteOrderMark: Bytes { Bytes(self[...].withoutByteOrderMark) }
+    /// Copies only if there is one.
+    package var withoutByteOrderMark: Bytes {
+        let text = self[...].withoutByteOrderMark
+        return text.count == count ? self : Bytes(text)
+    }
 }
 
 extension ArraySlice<UInt8> {

@@ -58,6 +58,9 @@ extension WideNumber: ExpressibleByIntegerLiteral {
 
     init(repeating byte: UInt8, count: Int) { self.init(bigEndian: ByteSlice(repeating: byte, count: count)) }
 
+    /// Bit 0 is the lowest.
+    func has(bit: Int) -> Bool { flipping(bit: bit) < self }
+
     func flipping(bit: Int) -> WideNumber {
         var bytes = bytes
         bytes[bytes.count - 1 - bit / 8] ^= 1 << (bit % 8)
@@ -162,11 +165,9 @@ enum Comb {
     /// The signs that a comb reads in `u2`, as 1 or −1: for each column from the top down, one for each tooth.
     static func columns(of u2: WideNumber) -> [[Int64]] {
         let scalars = Curve.p256.scalars
-        let signs = scalars.product(scalars.subtract(u2, scalar(signs: 0)), scalars.inverse(2)).bytes
+        let signs = scalars.product(scalars.subtract(u2, scalar(signs: 0)), scalars.inverse(2))
         return (0..<columnCount).reversed().map { column in
-            teeth.indices.map { columnCount * $0 + column }.map { bit in
-                signs[signs.count - 1 - bit / 8] >> (bit % 8) & 1 == 1 ? 1 : -1
-            }
+            teeth.indices.map { columnCount * $0 + column }.map { signs.has(bit: $0) ? 1 : -1 }
         }
     }
 }

@@ -28,11 +28,12 @@ final class LimbBoundTests: XCTestCase {
                         ? limbs.nearTies(&random)
                         : limbs.extreme { round < 16 ? round >> input & 1 == 0 : !random.oneIn(4) }
                 }
-                var results = [mill_point](repeating: mill_point(), count: 9)
+                var results = mill_step_results()
                 let isSound = kernel.functions.devices.probe(inputs.flatMap { $0 }, &results)
                 let expected = textbookSteps(inputs.map(limbs.value), limbs.field)
-                XCTAssertEqual(isSound, !expected.contains(nil), "\(kernel.name): \(inputs)")
-                for (result, point) in zip(results, expected) where point != nil {
+                XCTAssertEqual(isSound, !expected.values.contains(nil), "\(kernel.name): \(inputs)")
+                for (step, point) in expected where point != nil {
+                    let result = results[keyPath: step]
                     XCTAssertEqual(
                         CurvePoint(x: WideNumber(result.x), y: WideNumber(result.y)), point, "\(kernel.name): \(inputs)"
                     )
@@ -48,7 +49,7 @@ final class LimbBoundTests: XCTestCase {
             let limbs = Limbs(kernel.functions.p256, .p256)
             let zeros = (0...2).map(limbs.multipleOfPrime)
             let (y, otherY) = (limbs.nearTies(&random), limbs.nearTies(&random))
-            var results = [mill_point](repeating: mill_point(), count: 9)
+            var results = mill_step_results()
             for x in zeros {
                 for otherX in zeros {
                     XCTAssertFalse(kernel.functions.devices.probe(x + y + otherX + otherY, &results))
@@ -62,9 +63,10 @@ final class LimbBoundTests: XCTestCase {
         }
     }
 
-    /// A + T, A − T, 2A, 2A + T, 2A − T, the first two again, and a Jacobian doubling with Y = 2y as two pairs. Nil
-    /// where a run is zero.
-    private func textbookSteps(_ inputs: [WideNumber], _ f: Modulo) -> [CurvePoint?] {
+    /// What each of the probe's results should be. Nil where a run is zero.
+    private func textbookSteps(_ inputs: [WideNumber], _ f: Modulo)
+        -> [KeyPath<mill_step_results, mill_point>: CurvePoint?]
+    {
         func sum(_ a: CurvePoint, _ b: CurvePoint, rise: WideNumber, run: WideNumber) -> CurvePoint? {
             guard run != 0 else { return nil }
             let slope = f.product(rise, f.inverse(run))
@@ -73,11 +75,16 @@ final class LimbBoundTests: XCTestCase {
         }
         let a = CurvePoint(x: inputs[0], y: inputs[1])
         func plusA(_ b: CurvePoint) -> CurvePoint? { sum(a, b, rise: f.subtract(b.y, a.y), run: f.subtract(b.x, a.x)) }
-        let sums = [inputs[3], f.negated(inputs[3])].map { plusA(CurvePoint(x: inputs[2], y: $0)) }
+        let plusT = plusA(CurvePoint(x: inputs[2], y: inputs[3]))
+        let minusT = plusA(CurvePoint(x: inputs[2], y: f.negated(inputs[3])))
         let doubled = sum(a, a, rise: f.product(3, f.subtract(f.product(a.x, a.x), 1)), run: f.product(2, a.y))
         let twice = textbookResults([a.x, f.product(a.y, f.inverse(2)), inputs[2], inputs[3], 0, 0], f)
-        let jacobian = [CurvePoint(x: twice[0], y: f.product(2, twice[1])), CurvePoint(x: twice[2], y: twice[3])]
-        return sums + [doubled] + sums.map { $0.flatMap(plusA) } + sums + jacobian
+        return [
+            \.sum: plusT, \.difference: minusT, \.comb_sum: plusT, \.comb_difference: minusT,
+            \.doubled: doubled, \.doubled_plus: plusT.flatMap(plusA), \.doubled_minus: minusT.flatMap(plusA),
+            \.jacobian_xy: CurvePoint(x: twice[0], y: f.product(2, twice[1])),
+            \.jacobian_z: CurvePoint(x: twice[2], y: twice[3]),
+        ]
     }
 
     private func check(_ limbsOf: (Limbs, _ round: Int, _ input: Int) -> [Int64]) {
@@ -135,9 +142,8 @@ private struct Limbs {
     }
 
     func multipleOfPrime(_ factor: Int) -> [Int64] {
-        let bytes = Bytes(prime.bytes.reversed())
         var limbs = [Int64](repeating: 0, count: Int(functions.limb_count))
-        for bit in 0..<8 * bytes.count where bytes[bit / 8] >> (bit % 8) & 1 == 1 {
+        for bit in 0..<8 * prime.bytes.count where prime.has(bit: bit) {
             limbs[bit / Int(functions.limb_bits)] += Int64(factor) << (bit % Int(functions.limb_bits))
         }
         for index in limbs.indices.dropLast() {

@@ -87,10 +87,10 @@ final class ZeroDenominatorTests: XCTestCase {
             let size = KernelTable.windowBits(of: nil, on: curve, by: kernel)
             for start in [0, 9 * size, 255 / size * size] {
                 for sign in [1, scalars.negated(1)] {
-                    let (signs, u2) = (random.scalar(on: curve).bytes, random.scalar(on: curve))
+                    let (signs, u2) = (random.scalar(on: curve), random.scalar(on: curve))
                     func worth(_ bits: Range<Int>) -> WideNumber {
                         bits.reduce(0) { sum, bit in
-                            let isPlus = signs[signs.count - 1 - bit / 8] >> (bit % 8) & 1 == 1
+                            let isPlus = signs.has(bit: bit)
                             return (isPlus ? scalars.add : scalars.subtract)(sum, WideNumber.zero.flipping(bit: bit))
                         }
                     }

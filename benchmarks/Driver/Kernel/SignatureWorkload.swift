@@ -1,5 +1,6 @@
 import Glibc
 import MillCrypto
+import MillFixtures
 
 /// Signatures for timing verification apart from everything else. There are too many for a table's entries to stay in
 /// the near caches, as in real use.

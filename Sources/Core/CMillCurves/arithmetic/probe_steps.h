@@ -22,28 +22,28 @@ static bool probe_step(void (*step)(accumulators), affine sum, signed_point adde
     return report(&each[COUNT - 1].sum, each[COUNT - 1].is_usable, result);
 }
 
-static bool probe_steps(const int64_t *limbs, mill_point *results) {
+static bool probe_steps(const int64_t *limbs, mill_step_results *results) {
     need_constants();
     element inputs[4];
     for (int i = 0; i < 4 * LIMB_COUNT; i++) inputs[i / LIMB_COUNT].limb[i % LIMB_COUNT] = broadcast(limbs[i]);
     const affine a = {inputs[0], inputs[1]}, t = {inputs[2], inputs[3]};
     const signed_point plus_t = {t, broadcast(0)}, minus_t = {t, broadcast(-1)};
 
-    bool is_sound = probe_step(add_all, a, plus_t, &results[0]);
-    is_sound &= probe_step(add_all, a, minus_t, &results[1]);
-    is_sound &= probe_step(double_all, a, plus_t, &results[2]);
-    is_sound &= probe_step(double_and_add_all, a, plus_t, &results[3]);
-    is_sound &= probe_step(double_and_add_all, a, minus_t, &results[4]);
+    bool is_sound = probe_step(add_all, a, plus_t, &results->sum);
+    is_sound &= probe_step(add_all, a, minus_t, &results->difference);
+    is_sound &= probe_step(double_all, a, plus_t, &results->doubled);
+    is_sound &= probe_step(double_and_add_all, a, plus_t, &results->doubled_plus);
+    is_sound &= probe_step(double_and_add_all, a, minus_t, &results->doubled_minus);
 
     comb_points made = {.point = {a, t}, .is_sound = broadcast(-1)};
     element tree[2];
     add_and_subtract(&made, 1, &(pairing){.a = 0, .b = 1, .sum = 2, .difference = 3}, 1, tree);
-    is_sound &= report(&made.point[2], made.is_sound, &results[5]);
-    is_sound &= report(&made.point[3], made.is_sound, &results[6]);
+    is_sound &= report(&made.point[2], made.is_sound, &results->comb_sum);
+    is_sound &= report(&made.point[3], made.is_sound, &results->comb_difference);
 
     jacobian doubled = {inputs[0], inputs[1], inputs[2], inputs[3]};
     double_with_twice_y(&doubled, 1);
-    is_sound &= report(&(affine){doubled.x, doubled.y}, broadcast(-1), &results[7]);
-    is_sound &= report(&(affine){doubled.z, doubled.zz}, broadcast(-1), &results[8]);
+    is_sound &= report(&(affine){doubled.x, doubled.y}, broadcast(-1), &results->jacobian_xy);
+    is_sound &= report(&(affine){doubled.z, doubled.zz}, broadcast(-1), &results->jacobian_z);
     return is_sound;
 }

@@ -67,6 +67,16 @@ enum { mill_batch_max = 512 };
 typedef struct mill_workspace mill_workspace;
 void mill_workspace_free(mill_workspace *workspace);
 
+/// For tests of the limb bounds: what the steps make of the affine points A and T.
+typedef struct {
+    /// A + T, A − T, 2A, 2A + T and 2A − T, by affine steps.
+    mill_point sum, difference, doubled, doubled_plus, doubled_minus;
+    /// A + T and A − T, as the comb's sums are made.
+    mill_point comb_sum, comb_difference;
+    /// The same limbs taken as a Jacobian X, 2Y, Z and Z², and doubled: the first two of those, and the last two.
+    mill_point jacobian_xy, jacobian_z;
+} mill_step_results;
+
 /// For P-256 keys that have no table.
 typedef struct {
     mill_workspace *(*make_workspace)(void);
@@ -77,11 +87,9 @@ typedef struct {
                    const mill_precomputed *precomputed, const mill_signature *signatures, size_t count,
                    mill_answer *answers);
 
-    /// For tests of the limb bounds. Takes the limbs of the affine points A and T, in Montgomery form. Gives A + T,
-    /// A − T, 2A, 2A + T and 2A − T by affine steps, and then A + T and A − T as the comb's sums are made.
-    /// Then takes the same limbs as a Jacobian X, 2Y, Z and Z², and gives those four of that point doubled.
+    /// For tests of the limb bounds. Takes the limbs of the affine points A and T, in Montgomery form.
     /// Returns false if a denominator was zero, or if the limbs of a result were out of bounds.
-    bool (*probe)(const int64_t *limbs, mill_point *results);
+    bool (*probe)(const int64_t *limbs, mill_step_results *results);
 } mill_device_kernel;
 
 typedef struct {

@@ -19,7 +19,7 @@ protocol JSONVisitor {
 /// Checks a whole document against RFC 8259 in one pass. The common steps are inlined. The others are not, since
 /// Swift stops inlining even the smallest calls into a function that has grown large.
 struct JSONScanner {
-    /// Valid during `scan`. It is read through `byte(at:)` or its span, which check bounds.
+    /// Valid during `scan`. It is read through its span, which checks bounds.
     private let bytes: UnsafeBufferPointer<UInt8>
     private let depthMax: Int
     private var position: Int
@@ -39,12 +39,7 @@ struct JSONScanner {
 
     /// Zero at the end, which no rule accepts.
     @inline(always)
-    private func byte(at index: Int) -> UInt8 {
-        UInt(bitPattern: index) < UInt(bitPattern: bytes.count) ? bytes[index] : 0
-    }
-
-    @inline(always)
-    private var current: UInt8 { byte(at: position) }
+    private var current: UInt8 { bytes.span.byteOrZero(at: position) }
 
     /// A loop, not recursion, so that no nesting can exhaust the stack.
     @inline(always)
@@ -163,7 +158,7 @@ struct JSONScanner {
     @inline(always)
     private mutating func word(_ word: StaticString, of kind: JSONValue.Kind) throws(JSONError) -> JSONValue.Kind {
         for offset in 0..<word.utf8CodeUnitCount
-        where byte(at: position &+ offset) != word.utf8Start[offset] {
+        where bytes.span.byteOrZero(at: position &+ offset) != word.utf8Start[offset] {
             throw error("expected a value")
         }
         position &+= word.utf8CodeUnitCount
