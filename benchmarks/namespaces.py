@@ -9,7 +9,7 @@ from typing import Any
 
 import confluent_kafka
 from confluent_kafka.admin import AdminClient
-from conftest import PROGRAM, TOPICS, Daemon, Kafka, Mill, MockKafka, eventually
+from conftest import PROGRAM, TOPICS, Kafka, Mill, MockKafka, eventually
 from workers import Worker
 from workloads import Record, Workload, usual_headers
 
@@ -31,19 +31,13 @@ PRODUCING = {
 
 
 class Namespace(Mill):  # type: ignore[misc]
-    """Its services may be another build's, or have more in their environment."""
+    """It counts the jobs that it has queued, to know when all have their verdicts."""
 
     def __init__(self, kafka: Kafka, folder: Path, partitions: int, program: str, variables: dict[str, str]) -> None:
-        super().__init__(kafka, folder)
-        self.program, self.variables = program, variables
+        super().__init__(kafka, folder, program, variables)
         self.consumer = confluent_kafka.Consumer(kafka.settings | {"group.id": self.namespace})
         # Each partition begins with the policy.
         self.sent = partitions
-
-    def start(self, *words: object, env: dict[str, str] | None = None) -> Daemon:
-        log_path = self.folder / f"{words[0]}-{len(self.daemons)}.log"
-        self.daemons.append(Daemon([self.program, *words, *self.options], log_path, self.variables | (env or {})))
-        return self.daemons[-1]
 
     def queue(self, jobs: list[Record], has_headers: bool = False) -> None:
         producer = confluent_kafka.Producer(self.kafka.settings | PRODUCING)

@@ -284,8 +284,12 @@ class Relay:
 class Mill:
     """A new namespace on a broker, and the commands and services that use it."""
 
-    def __init__(self, kafka: Kafka, folder: Path) -> None:
+    def __init__(
+        self, kafka: Kafka, folder: Path, program: str = PROGRAM, variables: dict[str, str] | None = None
+    ) -> None:
+        """The services that it starts are `program`, with `variables` added to their environment."""
         self.kafka, self.folder = kafka, folder
+        self.program, self.variables = program, variables or {}
         self.namespace = f"test-{uuid.uuid4().hex[:8]}"
         self.options = ["-b", kafka.address, "--namespace", self.namespace]
         self.daemons: list[Daemon] = []
@@ -313,7 +317,7 @@ class Mill:
 
     def start(self, *words: object, env: dict[str, str] | None = None) -> Daemon:
         log_path = self.folder / f"{words[0]}-{len(self.daemons)}.log"
-        self.daemons.append(Daemon([PROGRAM, *words, *self.options], log_path, env))
+        self.daemons.append(Daemon([self.program, *words, *self.options], log_path, self.variables | (env or {})))
         return self.daemons[-1]
 
     def worker(self, *words: object, store: str = "store", env: dict[str, str] | None = None) -> Daemon:
