@@ -4,7 +4,7 @@ import MillMessages
 import MillRules
 
 /// The keys that jobs have used since the last checkpoint began: fixed-size entries under an open-addressed index, and
-/// their encoded states in one buffer. No key is ever removed, so an entry keeps its number.
+/// their encoded states in an arena. No key is ever removed, so an entry keeps its number.
 struct KeyTable {
     struct Entry {
         let id: KeyID
@@ -15,25 +15,23 @@ struct KeyTable {
         fileprivate(set) var publicKey: P256PublicKey?
         /// Its place in `points`. They are always those of `publicKey`: another key's would make invalid signatures pass.
         fileprivate var pointsIndex: Int?
-        /// Its part of `states`, of which the first `stateBytes` are in use.
-        fileprivate var room = 0..<0
-        fileprivate var stateBytes = 0
+        /// Its part of `states`.
+        fileprivate var state = ByteArena.Room()
 
-        fileprivate var state: Range<Int> { room.lowerBound..<room.lowerBound + stateBytes }
         var version: KeyVersion { KeyVersion(id: id, lastOffset: lastOffset) }
     }
 
     /// Enough for a registered key with a UUID as its subject.
     fileprivate static let usualStateBytes = 232
 
-    private(set) var entries: [Entry] = []
-    private var states = Bytes()
+    private(set) var entries = BlockArray<Entry>()
+    private var states = ByteArena()
     /// The state that `read` last decoded.
     private var lastRead = Bytes()
     /// It means nothing, but keeps the compiler from dropping the reads of `warm`.
     private var warmedSum: UInt8 = 0
     /// Apart from the entries, so that a search touches less memory.
-    private var points: [PrecomputedPoints] = []
+    private var points = BlockArray<PrecomputedPoints>()
     /// A hash table with linear probing, at most half full. A slot holds an entry's number, counted from 1, or else 0.
     private var slots: [UInt32] = []
 
@@ -48,10 +46,9 @@ struct KeyTable {
     /// each job would wait for its own.
     @inline(always)
     mutating func warm(at number: Int) {
-        let state = entries[number].state
-        var sum = Self.sumOfLines(in: states.span.bytes.extracting(state))
+        var sum = states.withSpan(of: entries[number].state) { Self.sumOfLines(in: $0) }
         if let index = entries[number].pointsIndex {
-            sum &+= Self.sumOfLines(in: points.span.extracting(index...index).bytes)
+            sum &+= points.withSpan(at: index) { Self.sumOfLines(in: $0.bytes) }
         }
         warmedSum &+= sum
     }
@@ -66,12 +63,12 @@ struct KeyTable {
         return sum
     }
 
-    /// Its texts are slices of a copy. Slices of `states` would have all of that copied at the next change.
+    /// Its texts are slices of a copy. Slices of `states` would have a whole block copied at the next change.
     mutating func read(at number: Int, into state: inout KeyState) {
-        let range = entries[number].state
-        if lastRead.count < range.count { lastRead = Bytes(repeating: 0, count: range.count) }
-        _ = lastRead.overwrite(0..<range.count) { [states] in $0.put(states.span.bytes.extracting(range)) }
-        var reader = ByteReader(lastRead[..<range.count])
+        let room = entries[number].state
+        if lastRead.count < room.count { lastRead = Bytes(repeating: 0, count: room.count) }
+        _ = lastRead.overwrite(0..<room.count) { [states] writer in states.withSpan(of: room) { writer.put($0) } }
+        var reader = ByteReader(lastRead[..<room.count])
         try! state.read(from: &reader)  // `set` has encoded it.
     }
 
@@ -89,12 +86,10 @@ struct KeyTable {
     /// As the state topic holds it.
     func encodedState(at number: Int) -> ByteSlice { states[entries[number].state] }
 
-    /// Its texts are slices of `copy`.
-    func storedKey(at number: Int, in copy: inout Bytes) -> StoredKey {
-        copy.removeAll(keepingCapacity: true)
-        copy += encodedState(at: number)
-        var reader = ByteReader(copy)
-        return StoredKey(state: try! KeyState(from: &reader), precomputed: precomputedPoints(at: number))
+    mutating func storedKey(at number: Int) -> StoredKey {
+        var key = StoredKey(state: .unknown, precomputed: precomputedPoints(at: number))
+        read(at: number, into: &key.state)
+        return key
     }
 
     /// Adds a key that is not in the table, and returns its number.
@@ -109,30 +104,23 @@ struct KeyTable {
     /// The key keeps its precomputed points, unless its public key changes.
     mutating func set(at number: Int, to state: KeyState) {
         let publicKey = state.registration?.publicKey
-        if publicKey != entries[number].publicKey {
-            entries[number].publicKey = publicKey
-            entries[number].pointsIndex = nil
+        var room = entries[number].state
+        states.overwrite(&room, atMost: state.encodedBytesMax) { state.encode(with: &$0) }
+        entries.update(at: number) { entry in
+            if publicKey != entry.publicKey {
+                entry.publicKey = publicKey
+                entry.pointsIndex = nil
+            }
+            entry.lastOffset = state.lastOffset
+            entry.isCounted = state.firstCountedOffset != nil
+            entry.state = room
         }
-        entries[number].lastOffset = state.lastOffset
-        entries[number].isCounted = state.firstCountedOffset != nil
-
-        let needed = state.encodedBytesMax
-        if needed > entries[number].room.count {
-            // Doubling bounds what a growing state leaves unused behind it.
-            let size = max(needed, 2 * entries[number].room.count)
-            entries[number].room = states.count..<states.count + size
-            states.append(addingCapacity: size) { $0.append(repeating: 0, count: size) }
-        }
-        entries[number].stateBytes = states.overwrite(entries[number].room) { state.encode(with: &$0) }
     }
 
     /// They must be the points of the public key that it has now.
     mutating func keep(_ made: PrecomputedPoints, at number: Int) {
-        if let index = entries[number].pointsIndex {
-            points[index] = made
-            return
-        }
-        entries[number].pointsIndex = points.count
+        if let index = entries[number].pointsIndex { return points.update(at: index) { $0 = made } }
+        entries.update(at: number) { [index = points.count] in $0.pointsIndex = index }
         points.append(made)
     }
 
@@ -170,7 +158,7 @@ extension PackedKeyRecords {
     /// Packs one of the table's keys, with its value as a store holds it.
     mutating func append(_ number: Int, of table: KeyTable) {
         let entry = table.entries[number]
-        append(entry.version, valueBytes: entry.stateBytes + (entry.pointsIndex == nil ? 0 : StoredKey.pointsBytes)) {
+        append(entry.version, valueBytes: entry.state.count + (entry.pointsIndex == nil ? 0 : StoredKey.pointsBytes)) {
             StoredKey.write(table.encodedState(at: number), table.precomputedPoints(at: number), with: &$0)
         }
     }

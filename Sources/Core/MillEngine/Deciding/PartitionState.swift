@@ -27,7 +27,7 @@ package final class PartitionState {
     private var dirty = KeyTable()
     /// What `dirty` was when the checkpoint under way began.
     private var flushing = KeyTable()
-    /// The value of the key that was last looked up. That key's texts are slices of it.
+    /// The value of the key that was last read from the store. That key's texts are slices of it.
     private var value = Bytes()
 
     /// Resumes from `metadata`, whose keys are in `store`. With no store, every key stays in memory.
@@ -49,7 +49,7 @@ package final class PartitionState {
     package func gap(at offset: Int64) -> Gap? { gaps.first { $0.offsets.contains(offset) } }
 
     package func key(_ id: KeyID) throws(StoreFault) -> StoredKey? {
-        if let number = dirty.number(of: id) { return dirty.storedKey(at: number, in: &value) }
+        if let number = dirty.number(of: id) { return dirty.storedKey(at: number) }
         return try keyAsOfLastFlush(id)
     }
 
@@ -97,7 +97,7 @@ package final class PartitionState {
 
     /// The key without the changes in `dirty`: from the checkpoint under way, or else from the store.
     private func keyAsOfLastFlush(_ id: KeyID) throws(StoreFault) -> StoredKey? {
-        if let number = flushing.number(of: id) { return flushing.storedKey(at: number, in: &value) }
+        if let number = flushing.number(of: id) { return flushing.storedKey(at: number) }
         value.removeAll(keepingCapacity: true)
         try store?.read(id, onto: &value)
         return value.isEmpty ? nil : try StoredKey(value)

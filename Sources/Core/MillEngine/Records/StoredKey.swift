@@ -22,14 +22,15 @@ package struct StoredKey: Sendable {
         var reader = ByteReader(value)
         do { state = try KeyState(from: &reader) } catch { throw unreadable }
         switch reader.remaining {
-        case Self.pointsBytes: precomputed = try? reader.storage(of: PrecomputedPoints.self)
+        case Self.pointsBytes: precomputed = PrecomputedPoints(reader.rest)
         case 0, Self.earlierPointBytes: precomputed = nil
         default: throw unreadable
         }
     }
 
     package var value: Bytes {
-        let encoded = Bytes(atMost: state.encodedBytesMax, state.encode(with:))
+        var encoded = Bytes()
+        state.encode(onto: &encoded)
         return Bytes(atMost: encoded.count + Self.pointsBytes) { Self.write(encoded[...], precomputed, with: &$0) }
     }
 
