@@ -10,7 +10,6 @@ import MillRules
 struct TableWriter {
     /// Compaction commits after the shard that brings it to about this many dirty pages, since LMDB keeps their memory.
     private static let compactionPagesMax = 200
-    private static let keysInPage = 7
 
     private(set) var written: WriteResult
     private let tables: Tables
@@ -38,7 +37,7 @@ struct TableWriter {
             try inTransaction { writer, transaction in
                 try writer.record(write, in: transaction)
                 // A small write compacts here too, and so syncs once.
-                let pagesMax = Self.compactionPagesMax - write.keys.count / Self.keysInPage
+                let pagesMax = Self.compactionPagesMax - write.keys.count / WritePlan.keysInPage
                 try writer.compact(shards, pagesMax: pagesMax, in: transaction)
             }
             while written.compactedShards.count < shards {

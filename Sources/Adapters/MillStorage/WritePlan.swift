@@ -7,8 +7,8 @@ enum WritePlan {
     /// As a new run of the journal, after which this many shards are compacted.
     case journaled(shards: Int)
 
-    /// A page holds about 7 keys, so a write of one key in this many shares pages well enough by itself.
-    private static let denseShare = 8
+    /// About how many keys a page holds. A write of one key in this many shares pages well enough by itself.
+    static let keysInPage = 7
     /// A shard is compacted when about one in this many of its keys has changed: about two to a page.
     private static let compactionShare = 4
     /// Every shard is compacted within this many writes, so the index's memory grows with the size of a checkpoint and
@@ -19,7 +19,7 @@ enum WritePlan {
 
     init(_ write: StoreWrite, treeKeys: Int, isJournalEmpty: Bool, isTemporary: Bool) {
         let keys = write.keys.count
-        let isDense = keys * Self.denseShare >= treeKeys
+        let isDense = keys * Self.keysInPage >= treeKeys
         if isJournalEmpty, isDense || write.isRestoring || isTemporary {
             self = .direct
         } else if isDense || write.isRestoring && keys >= Self.longRestoreKeysMin {
