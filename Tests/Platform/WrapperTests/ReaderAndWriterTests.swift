@@ -9,13 +9,11 @@ final class ReaderAndWriterTests: XCTestCase {
         let mock = try MockTopic(partitions: 3)
         let connection = connection(to: mock)
         let writer = try TopicWriter(connection, topic: .jobs, defaults: [("queue.buffering.max.messages", "20")])
-        var tags: Set<UInt64> = []
-        writer.onDelivery = { tags.insert($0.tag) }
         for number in 0..<200 {
-            try writer.write(partition: Int32(number % 2), key: nil, value: [UInt8(number)], tag: UInt64(number))
+            try writer.write(partition: Int32(number % 2), key: nil, value: [UInt8(number)])
         }
         try writer.finish()
-        XCTAssertEqual(tags.count, 200)
+        XCTAssertEqual(writer.acknowledged, 200)
         XCTAssertEqual(try Cluster(connection).watermarks(of: .jobs), [0..<100, 0..<100, 0..<0])
 
         let reader = try PartitionReader(connection)
