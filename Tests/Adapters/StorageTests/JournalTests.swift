@@ -63,6 +63,22 @@ final class JournalTests: StoreTestCase {
         try assertAgrees(openAsWorker(), on: ids)
     }
 
+    /// The index holds only the lowest byte of a run's number.
+    func testKeysAreFoundOnBothSidesOfThe256thRun() throws {
+        try fill(count: 2000)
+        var store: DiskStore! = openAsWorker()
+        for _ in 0..<230 { try change([], in: store) }
+        let changed = Array(ids.prefix(600))
+        for start in stride(from: 0, to: changed.count, by: 20) {
+            try change(Array(changed[start...].prefix(40)), in: store)
+            try assertAgrees(store, on: changed)
+        }
+        store = nil
+        let runs = Set(try entries(in: "journal").map { Int($0.key[6]) << 8 | Int($0.key[7]) })
+        XCTAssert(runs.isSuperset(of: [255, 256]), "\(runs.sorted())")
+        try assertAgrees(openAsWorker(), on: ids)
+    }
+
     func testAWriteOfManyKeysEmptiesTheJournal() throws {
         try fill(count: 2000)
         try change(Array(ids.prefix(100)), in: openAsWorker())
