@@ -8,7 +8,8 @@ import XCTest
 
 /// Wrong points cost an honest job only time, so no comparison of verdicts would show them.
 final class PrecomputedPointsTests: XCTestCase {
-    private var phones = (0..<24).map { FakePhone(seed: UInt64($0)) }
+    /// Enough that their entries, states and points each fill more than one block of the table of keys.
+    private var phones = (0..<600).map { FakePhone(seed: UInt64($0)) }
     private var nextOffset: Int64 = 0
 
     private func decide(_ jobs: [FakeJob], on replayer: Replayer, expecting outcome: Outcome) throws {
