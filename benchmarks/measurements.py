@@ -136,37 +136,50 @@ def confined_to(cores: list[int]) -> Iterator[None]:
         os.sched_setaffinity(0, allowed)
 
 
-def latency(rounds: int) -> list[Json]:
-    """At shares of the top rate of one core. The server has that core to itself, as if the broker were elsewhere."""
+def latency_rows(plan: list[tuple[str, int | None, float, int]]) -> list[Json]:
+    """For each server, size of a fetch (or None for its own), share of the top rate of one core, and number of rounds.
+
+    The server has that core to itself, as if the broker were elsewhere.
+    """
     partitions = 24
     own, *others = sorted(os.sched_getaffinity(0))
     options = ["--threads", 1, "--partitions", partitions, *(["-b", CLUSTER] if CLUSTER else [])]
     [top] = objects(attestmill("bench", "--json", *options, timeout=900).stdout)
-    loads = {0.1: 1, 0.25: 1, 0.5: rounds, 0.75: 1}
     with tempfile.TemporaryDirectory() as folder:
         policy, jobs = json.loads(attestmill("fake", "policy", "--ca", folder).stdout), Path(folder) / "jobs.jsonl"
-        each = int(top["jobs_per_cpu_second"] * max(loads) * LATENCY_SECONDS / LATENCY_PHONES) + 1
+        share_max = max(share for _, _, share, _ in plan)
+        each = int(top["jobs_per_cpu_second"] * share_max * LATENCY_SECONDS / LATENCY_PHONES) + 1
         jobs.write_text(workloads.fake_jobs(Path(folder), LATENCY_PHONES, each))
 
-        def once(server: str, rate: int) -> Json:
+        def once(server: str, fetch_bytes: int | None, rate: int) -> Json:
+            settings = PROMPT_FETCHES + (["-X", f"fetch.max.bytes={fetch_bytes}"] if fetch_bytes else [])
             with confined_to(others or [own]), namespace(partitions, policy) as mill:
                 with confined_to([own]):
                     if server == "worker":
-                        Worker(mill, "--threads", 1, *PROMPT_FETCHES).await_serving(partitions)
+                        Worker(mill, "--threads", 1, *settings).await_serving(partitions)
                     else:
-                        relay = [DRIVER, "relay", *mill.options, *PROMPT_FETCHES]
-                        mill.daemons.append(Daemon(relay, mill.folder / "log"))
+                        mill.daemons.append(Daemon([DRIVER, "relay", *mill.options, *settings], mill.folder / "log"))
                 options = ["--rate", rate, "--for", f"{LATENCY_SECONDS}s", *mill.options, *PROMPT_FETCHES]
                 [result] = drive("latency", *options, jobs)
             assert server == "relay" or result["accepted"] == result["jobs"], result
             return result
 
         return [
-            {"server": server, "broker": BROKER, "share": share}
-            | median([once(server, int(top["jobs_per_cpu_second"] * share)) for _ in range(repeats)])
-            for share, repeats in loads.items()
-            for server in ("relay", "worker")
+            {"server": server, "broker": BROKER, "fetch_bytes": fetch_bytes, "share": share}
+            | median([once(server, fetch_bytes, int(top["jobs_per_cpu_second"] * share)) for _ in range(rounds)])
+            for server, fetch_bytes, share, rounds in plan
         ]
+
+
+def latency(rounds: int) -> list[Json]:
+    loads = {0.1: 1, 0.25: 1, 0.5: rounds, 0.75: 1}
+    return latency_rows([(server, None, *load) for load in loads.items() for server in ("relay", "worker")])
+
+
+def fetches(rounds: int) -> list[Json]:
+    """At half the top rate: a worker's own size of a fetch, beside a smaller and a larger one."""
+    servers = [("relay", None), ("worker", 32 << 10), ("worker", None), ("worker", 4 << 20)]
+    return latency_rows([(*server, 0.5, rounds) for server in servers])
 
 
 def idle(rounds: int) -> list[Json]:

@@ -6,8 +6,8 @@ else the release build, with mill-benchmarks beside it.
 
 `rates` also runs release 0.1.0: the program that $BENCH_RELEASE names, or else one that is built from git, once.
 
-`rates`, `allocations`, `latency` and `idle` need a broker, and use a mock. If $TEST_KAFKA_BOOTSTRAP names a cluster,
-they use that: each run creates the topics of a new namespace there, and deletes them afterwards.
+`rates`, `allocations`, `latency`, `fetches` and `idle` need a broker, and use a mock. If $TEST_KAFKA_BOOTSTRAP names a
+cluster, they use that: each run creates the topics of a new namespace there, and deletes them afterwards.
 """
 
 import argparse
@@ -26,7 +26,7 @@ from cost import cost
 
 PARTS = {
     part.__name__: part
-    for part in (m.kernels, m.rates, allocations, m.peers, m.keys, m.threads, m.latency, m.idle, cost)
+    for part in (m.kernels, m.rates, allocations, m.peers, m.keys, m.threads, m.latency, m.fetches, m.idle, cost)
 }
 
 

@@ -1,8 +1,10 @@
 """The broker goes away, or withholds the jobs."""
 
+import contextlib
 import re
 
-from conftest import EAGER, Relay, eventually, lines, objects
+import pytest
+from conftest import EAGER, Mill, MockKafka, Relay, eventually, lines, objects
 from jobs import assert_one_verdict_for_each_job, honest_traffic, job
 from workers import Worker
 
@@ -99,3 +101,10 @@ def test_a_deleted_jobs_topic_is_not_ready(full_mill):
     worker = Worker(mill, *EAGER).await_serving(1)
     mill.kafka.delete_topic(mill.topic("jobs"))
     worker.await_unready(f"{mill.topic('jobs')} does not exist")
+
+
+@pytest.mark.parametrize(("brokers", "kibibytes"), [(1, 96), (2, 48), (5, 32)])
+def test_the_fewer_brokers_there_are_the_more_jobs_are_fetched_from_each(tmp_path, brokers, kibibytes):
+    with contextlib.closing(MockKafka(brokers)) as kafka, contextlib.closing(Mill(kafka, tmp_path)) as mill:
+        mill.init(1)
+        mill.worker("-X", "debug=conf").await_log(f"fetch.max.bytes = {kibibytes << 10}")

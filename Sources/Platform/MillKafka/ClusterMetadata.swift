@@ -17,6 +17,9 @@ package struct ClusterMetadata: Sendable {
     /// Those that exist, and that this client may describe.
     package let topics: [String: TopicLayout]
 
+    /// With those that are down, which may soon lead partitions again.
+    package var brokerCount: Int { brokers.count + offlineBrokers.count }
+
     init(_ cluster: rd_kafka_metadata) {
         var topics: [String: TopicLayout] = [:]
         var replicaHolders = Set<Int32>()

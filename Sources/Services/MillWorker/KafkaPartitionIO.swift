@@ -39,7 +39,7 @@ final class KafkaPartitionIO: PartitionIO {
         let fullStateQueues = 2
         jobs = try connection.consumer(
             defaults: Consumer.prefetch(sharing: fullJobQueues, among: configuration.threadCount) + [
-                ("fetch.max.bytes", "\(Self.jobFetchBytes)")
+                ("fetch.max.bytes", "\(Self.jobFetchBytes(brokerCount: configuration.brokerCount))")
             ])
         // A new partition's first fetch waits behind the one in flight, and a restore ends with an empty fetch.
         state = try connection.consumer(
@@ -123,8 +123,13 @@ final class KafkaPartitionIO: PartitionIO {
     }
 
     /// Kept small, because librdkafka decompresses a whole fetch at once, and zeros sent by a phone expand 4,000 times
-    /// under zstd.
-    private static let jobFetchBytes = 32 << 10
+    /// under zstd. One fetch is under way for each broker, and their sum both bounds that memory and limits the jobs
+    /// that a round trip brings. So a cluster of under three brokers gets the same sum as three do.
+    private static func jobFetchBytes(brokerCount: Int) -> Int {
+        let (sumMin, eachMin) = (96 << 10, 32 << 10)
+        return max(eachMin, sumMin / max(1, brokerCount))
+    }
+
     /// State records for one pass of the loop: about a millisecond of work.
     private static let stateRecordsPerPoll = 1024
     /// librdkafka's `batch.size`.

@@ -11,6 +11,7 @@ struct TopicMonitor: Sendable {
         var partitions: Int32
         var receiptPartitions: Int32
         var clusterID: String
+        var brokerCount: Int
     }
 
     private static let interval = Duration.seconds(2)
@@ -31,7 +32,7 @@ struct TopicMonitor: Sendable {
         return Topics(
             partitions: try metadata.partitionCount(of: Namespace.Topic.coPartitioned, in: connection.namespace),
             receiptPartitions: try metadata.partitionCount(of: [.receipts], in: connection.namespace),
-            clusterID: clusterID)
+            clusterID: clusterID, brokerCount: metadata.brokerCount)
     }
 
     func start(telling mailboxes: [Mailbox<WorkerThread.Message>], of topics: Topics) {

@@ -123,7 +123,7 @@ package final class Worker {
         threadAssignment = ThreadAssignment(threads: count)
         let configuration = WorkerThread.Configuration(
             connection: connection, admin: admin, threadCount: count, settings: settings,
-            partitions: topics.partitions,
+            brokerCount: topics.brokerCount, partitions: topics.partitions,
             receiptPartitions: topics.receiptPartitions, stores: stores, workerStatus: workerStatus)
         workerThreads = (0..<count).map { number in
             let mailbox = Mailbox<WorkerThread.Message>()

@@ -22,6 +22,7 @@ final class WorkerThread {
         let admin: Admin
         let threadCount: Int
         let settings: Engine.Settings
+        let brokerCount: Int
         let partitions: Int32
         let receiptPartitions: Int32
         let stores: StoreDirectory
