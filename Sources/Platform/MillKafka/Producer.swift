@@ -91,7 +91,11 @@ package final class Producer: KafkaClient, @unchecked Sendable {
         precondition(record.topic.client === handle, "a topic of another client")
         // To librdkafka, -1 would mean "choose one".
         guard record.partition >= 0 else { return .unknownPartition }
-        return gate.withLock { $0.send(record, hasRoom: hasRoom, enqueue: enqueue) }
+        return gate.withLock { gate in
+            // A record that is held waits for a first one, which a flush before the connection may have left lingering.
+            if gate.isHolding { isLingering.store(true, ordering: .relaxed) }
+            return gate.send(record, hasRoom: hasRoom, enqueue: enqueue)
+        }
     }
 
     /// Whether the gate may hold another record. The first record, which the held ones wait for, counts too.
