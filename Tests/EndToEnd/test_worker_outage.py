@@ -108,3 +108,9 @@ def test_the_fewer_brokers_there_are_the_more_jobs_are_fetched_from_each(tmp_pat
     with contextlib.closing(MockKafka(brokers)) as kafka, contextlib.closing(Mill(kafka, tmp_path)) as mill:
         mill.init(1)
         mill.worker("-X", "debug=conf").await_log(f"fetch.max.bytes = {kibibytes << 10}")
+
+
+def test_a_worker_takes_a_smaller_fetch_than_its_own(mill):
+    mill.init(1)
+    Worker(mill, "-X", "fetch.max.bytes=32768").await_serving(1)
+    assert mill.send(job("revoke", 1))[0]["outcome"] == "applied"

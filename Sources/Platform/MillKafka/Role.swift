@@ -63,19 +63,21 @@ enum Role {
     }
 
     var required: [ClientSettings.Value] {
-        let manualOffsets = [("enable.auto.commit", "false"), ("enable.auto.offset.store", "false")]
+        let consuming = [
+            ("enable.auto.commit", "false"), ("enable.auto.offset.store", "false"),
+            // It limits nothing that a consumer does, but `fetch.max.bytes` may not be below it.
+            ("message.max.bytes", "1000"),
+        ]
         return switch self {
         case .producer:
             [("enable.idempotence", "true"), ("acks", "all"), ("message.timeout.ms", "0")]
         case .consumer:
-            manualOffsets + [
+            consuming + [
                 ("auto.offset.reset", "error"), ("enable.partition.eof", "true"), ("check.crcs", "true"),
                 ("isolation.level", Isolation.readCommitted.rawValue),
-                // It limits nothing that a consumer does, but `fetch.max.bytes` may not be below it.
-                ("message.max.bytes", "1000"),
             ]
         case .groupMember(let group):
-            manualOffsets + [("group.id", group), ("auto.offset.reset", "latest")]
+            consuming + [("group.id", group), ("auto.offset.reset", "latest")]
         case .admin(let isolation):
             [("isolation.level", isolation.rawValue)]
         }
