@@ -41,7 +41,7 @@ final class KafkaPartitionIO: PartitionIO {
         let fullStateQueues = 2
         jobs = try connection.consumer(
             defaults: Consumer.prefetch(sharing: fullJobQueues, among: configuration.threadCount) + [
-                ("fetch.max.bytes", "\(Self.jobFetchBytes)")
+                ("fetch.max.bytes", "\(Self.jobFetchBytes(brokerCount: configuration.brokerCount))")
             ])
         let smallQueue = Consumer.prefetch(sharing: fullStateQueues, among: configuration.threadCount)
         let batched = configuration.settings.takeoverTime.map { smallQueue + Self.batchedFetches(takeoverTime: $0) }
@@ -166,8 +166,13 @@ final class KafkaPartitionIO: PartitionIO {
     }
 
     /// Kept small, because librdkafka decompresses a whole fetch at once, and zeros sent by a phone expand 4,000 times
-    /// under zstd.
-    private static let jobFetchBytes = 32 << 10
+    /// under zstd. One fetch is under way for each broker, and their sum both bounds that memory and limits the jobs
+    /// that a round trip brings. So a cluster of under three brokers gets the same sum as three do.
+    private static func jobFetchBytes(brokerCount: Int) -> Int {
+        let (sumMin, eachMin) = (96 << 10, 32 << 10)
+        return max(eachMin, sumMin / max(1, brokerCount))
+    }
+
     /// State records or verdicts for one pass of the loop: about a millisecond of work.
     private static let recordsPerPoll = 1024
     /// After a handover a topic's last verdicts are repeats of older ones, so more than one is read.

@@ -104,7 +104,8 @@ package final class Worker {
         settings.crypto = options.crypto
         return WorkerThread.Configuration(
             connection: connection, admin: admin, threadCount: min(options.threads, Int(topics.partitions)),
-            settings: settings, partitions: topics.partitions, receiptPartitions: topics.receiptPartitions,
+            settings: settings, brokerCount: topics.brokerCount, partitions: topics.partitions,
+            receiptPartitions: topics.receiptPartitions,
             stores: stores, workerStatus: workerStatus)
     }
 
