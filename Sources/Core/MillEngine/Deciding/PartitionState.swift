@@ -75,7 +75,7 @@ package final class PartitionState {
             let version = dirty.entries[number].version
             let stored = try store?.header(of: version.id)?.lastOffset
             guard stored ?? -1 < version.lastOffset else { continue }
-            let key = dirty.storedKey(at: number, in: &value)
+            let key = dirty.storedKey(at: number)
             if stored == nil, key.state.isForgotten(at: nextOffset) { continue }
             let new = kept.insert(version.id, replacing: stored, state: key.state)
             if let points = key.precomputed { kept.keep(points, at: new) }
