@@ -6,9 +6,8 @@ else the release build, with mill-benchmarks beside it.
 
 `rates` also runs release 0.1.0: the program that $BENCH_RELEASE names, or else one that is built from git, once.
 
-`rates`, `allocations`, `latency`, `idle`, `pause`, `standby`, `listing`, `signing` and `serve` need a broker, and use
-a mock. If $TEST_KAFKA_BOOTSTRAP names a cluster, they use that: each run creates the topics of a new namespace there,
-and deletes them afterwards.
+The parts that need a broker use a mock. If $TEST_KAFKA_BOOTSTRAP names a cluster, they use that: each run creates the
+topics of a new namespace there, and deletes them afterwards.
 """
 
 import argparse
@@ -29,9 +28,10 @@ from listing import listing
 from pause import pause, standby
 from serve import serve
 
-WORKER = (m.kernels, m.rates, allocations, m.peers, m.keys, m.threads, m.latency, m.idle, cost, pause, standby)
+SPEED = (m.kernels, m.rates, allocations, m.peers, m.keys, m.threads, m.latency, m.fetches, m.idle, cost)
+AVAILABILITY = (pause, standby)
 COMMANDS = (listing, signing, evidence, serve)
-PARTS = {part.__name__: part for part in WORKER + COMMANDS}
+PARTS = {part.__name__: part for part in SPEED + AVAILABILITY + COMMANDS}
 
 
 def table(rows: list[dict[str, Any]]) -> str:
