@@ -25,6 +25,7 @@ GUIDE = (ROOT / "docs/integrating.md").read_text()
 # Debian has nginx in sbin.
 PATH = f"{Path(PROGRAM).parent}:{os.environ['PATH']}:/usr/sbin"
 FORGED = {"Attest-App": "forged", "Attest-Digest": "forged", "X-Forwarded-Method": "GET", "X-Forwarded-Uri": "/other"}
+FORGED |= {"X-User": "forged"}
 
 
 class Site:
@@ -73,6 +74,7 @@ class Echo(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         self.send_response(200)
         self.end_headers()
+        self.wfile.write(self.headers.get("X-User", "").encode())
         self.wfile.write(f"{self.headers['Attest-App']} {self.headers['Attest-Reason']}".encode())
 
 

@@ -14,6 +14,8 @@ static_resources:
                 stat_prefix: phones
                 # Keeps what the front is sent within what it takes, so that no header can make it fail.
                 max_request_headers_kb: 8
+                # Some backends read X_User as X-User.
+                common_http_protocol_options: {headers_with_underscores_action: REJECT_REQUEST}
                 route_config:
                   virtual_hosts:
                     - name: all

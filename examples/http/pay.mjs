@@ -10,6 +10,7 @@ async function isAttested(request, body) {
 }
 
 createServer(async (request, response) => {
-  const isGood = await buffer(request).then((body) => isAttested(request, body)).catch(() => false);
+  const isSmall = !request.headers["transfer-encoding"] && (request.headers["content-length"] ?? 0) <= 1 << 20;
+  const isGood = isSmall && await buffer(request).then((body) => isAttested(request, body)).catch(() => false);
   response.writeHead(isGood ? 200 : 403).end(isGood ? "paid\n" : "refused\n");
 }).listen(8000, "127.0.0.1");

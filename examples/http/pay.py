@@ -15,7 +15,8 @@ def is_attested(request: BaseHTTPRequestHandler, body: bytes) -> bool:
 
 class Backend(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
-        is_good = is_attested(self, self.rfile.read(int(self.headers.get("Content-Length", 0))))
+        length = int(self.headers.get("Content-Length", 0))
+        is_good = 0 <= length <= 1 << 20 and is_attested(self, self.rfile.read(length))
         self.send_response(200 if is_good else 403)
         self.end_headers()
         self.wfile.write(b"paid\n" if is_good else b"refused\n")

@@ -53,6 +53,8 @@ actor AttestedSession {
     func post(_ path: String, body: Data) async throws -> String {
         try await inTurn {
             do {
+                // Finishes a registration that an outage has cut short.
+                if await self.key?.isRegistered == false { try await self.register() }
                 return try await self.signAndSend(path, body: body)
             } catch {
                 guard Self.needsNewKey(error) else { throw error }
@@ -94,7 +96,8 @@ actor AttestedSession {
             if error.code != .serverUnavailable { forgetKey() }
             throw error
         } catch let refusal as Refused {
-            if key.attestation != nil && refusal.status == 403 { forgetKey() }
+            let isServersFault = refusal.status != 403 || ["no_policy", "malformed_request"].contains(refusal.reason)
+            if key.attestation != nil && !isServersFault { forgetKey() }
             throw refusal
         }
     }

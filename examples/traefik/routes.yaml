@@ -22,7 +22,10 @@ http:
     # With --subject-header X-User, put your login after this, and have it set X-User.
     unclaimed:
       headers:
-        customRequestHeaders: {Attest-App: "", Attest-Job: "", Attest-Digest: "", Attest-Reason: "", X-User: ""}
+        # Some backends read X_User as X-User.
+        customRequestHeaders:
+          {Attest-App: "", Attest-Job: "", Attest-Digest: "", Attest-Reason: "", X-User: "",
+           Attest_App: "", Attest_Job: "", Attest_Digest: "", Attest_Reason: "", X_User: ""}
     check:
       forwardAuth:
         address: http://127.0.0.1:8470/attest/check

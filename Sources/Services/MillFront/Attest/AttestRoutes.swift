@@ -109,7 +109,7 @@ final class AttestRoutes {
         }
         let challenge = options.registersChallenges ? outgoing(job.challengeJSON) : nil
         submitter.submit(outgoing(json), after: challenge, awaiting: .verdict, for: request) { [id = job.id] answer in
-            // Whoever reads the jobs sees their correlation headers, and could put one on a job of their own.
+            // Guards against a backend that passes on a correlation header by mistake. One that may write jobs is trusted.
             guard case .verdict(let verdict) = answer, verdict["id"] == id else {
                 return .unavailable("the reply is not this job's")
             }
