@@ -47,7 +47,7 @@ enum AuditCommand {
             attestmill audit -b kafka:9092 --report audit.html
             attestmill audit -b kafka:9092 --from-snapshot snapshot --write-snapshot snapshot
             attestmill audit --from-archive /srv/archive --policy stricter.json --since 2026-03-01
-            attestmill audit --from-archive /srv/archive --extends last.checkpoint --signer "$(cat verifier.key)"
+            attestmill audit --from-archive /srv/archive --extends last.checkpoint --signer "$VERIFIER_KEY"
             """,
         options: [
             json, report, whatIf, partition, since, until, key, id, subject, .fromArchive, andBroker, signer, extends,

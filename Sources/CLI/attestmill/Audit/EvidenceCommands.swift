@@ -49,7 +49,7 @@ private enum CheckEvidence {
             Checks the signature and each inclusion proof, decides the jobs again, compares the verdicts, and prints the \
             timeline. The exit status is 1 if anything fails. Only a whole audit shows that no job was left out.
             """,
-        example: #"attestmill evidence check r-81f3.json --report r-81f3.html --signer "$(cat verifier.key)""#,
+        example: #"attestmill evidence check r-81f3.json --report r-81f3.html --signer "$VERIFIER_KEY""#,
         options: [signer, report, json], operands: [.required("FILE", help: "What 'evidence make' printed")], run: run)
 
     private static func run(_ arguments: Arguments) throws -> ExitStatus {
