@@ -28,6 +28,7 @@ QUIET_SECONDS = 600
 STORY_SECONDS = 150
 # The plot has the longest wait among the jobs that were sent in each such time.
 PLOT_STEP_SECONDS = 0.05
+LEAD_SECONDS = 0.25
 # A produce does not wake the mock's waiting fetches.
 FETCHING = [] if CLUSTER else ["-X", "fetch.wait.max.ms=10"]
 
@@ -97,7 +98,9 @@ class Story:
         traffic.flow(2)
 
     def mark(self, event: str) -> None:
+        """Returns when the event is to strike: a little later, since it also delays the jobs that are under way."""
         self.events.append((event, len(self.traffic.waits)))
+        self.traffic.flow(LEAD_SECONDS)
 
     def rows(self) -> list[Json]:
         """One for each event, over the jobs that were sent from then until the next."""

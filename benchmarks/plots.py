@@ -5,6 +5,7 @@ from typing import Any
 
 import release
 from matplotlib.figure import Figure
+from pause import LEAD_SECONDS
 
 Results = dict[str, list[dict[str, Any]]]
 
@@ -77,7 +78,7 @@ def pause(results: Results) -> Figure:
         for row in (row for row in results["pause"] if row["story"] == story):
             panel.plot(*zip(*row["series"], strict=True), color=OURS, linewidth=1)
             if row["event"] != "nothing":
-                began = row["series"][0][0]
+                began = row["series"][0][0] + LEAD_SECONDS
                 panel.axvline(began, color=OTHER, linestyle=":")
                 panel.annotate(f" {row['event']}", (began, 0.98), xycoords=("data", "axes fraction"), va="top", size=8)
         panel.set(title=f"The longest wait for a verdict, {story}", ylabel="ms", xlabel="seconds")

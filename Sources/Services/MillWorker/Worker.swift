@@ -139,7 +139,7 @@ package final class Worker {
     }
 
     private func take(_ partitions: [Int32], as member: GroupMember) {
-        abandonLostPartitions()
+        if evictedServiceDeadline.take() != nil { drain(threads.partitions.filter { !member.assignment.contains($0) }) }
         // Keys are routed by the partition count at the start. If that changes, the topic monitor stops the old
         // partitions, and a new one has no keys.
         let taken = partitions.filter { $0 < partitionsAtStart }
@@ -147,7 +147,7 @@ package final class Worker {
         Logger.standard.info("took partitions", ["partitions": Self.list(taken), "member_id": member.memberID])
         for partition in taken {
             committed[partition] = nil
-            // One that comes back while it drains is simply served on.
+            // One that comes back while it drains, or after an eviction, is simply served on.
             workerStatus.change(partition) { $0.drainDeadline = nil }
         }
         threads.assign(taken.filter { !threads.has($0) })
@@ -161,8 +161,7 @@ package final class Worker {
         evictedServiceDeadline = Deadline(after: Self.evictedServiceTimeMax)
     }
 
-    /// Drops the partitions that were served after an eviction. Even those that are assigned again are restored, since
-    /// another worker may have got much further with them meanwhile.
+    /// Drops the partitions that were served after an eviction, when it has long failed to join again.
     private func abandonLostPartitions() {
         guard evictedServiceDeadline.take() != nil, case let lost = threads.partitions, !lost.isEmpty else { return }
         threads.release(lost, withCheckpoint: false)
