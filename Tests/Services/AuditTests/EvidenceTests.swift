@@ -40,6 +40,11 @@ final class EvidenceTests: XCTestCase {
         }
     }
 
+    func testAFileOfTinyValuesIsRefusedUnparsed() {
+        let file = Bytes("{\"records\":[\(String(repeating: "0,", count: 300_000))0]}".utf8)
+        XCTAssertThrowsError(try Evidence(parsing: file)) { XCTAssertTrue("\($0)".contains("too many"), "\($0)") }
+    }
+
     func testTheOrderInTheFileCountsForNothing() throws {
         var (evidence, random) = (try evidence(of: .short), SeededRandom(seed: 2))
         evidence.records.shuffle(using: &random)

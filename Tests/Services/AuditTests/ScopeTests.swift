@@ -2,6 +2,7 @@ import MillAudit
 import MillEncoding
 import MillFixtures
 import MillMessages
+import MillSystem
 import XCTest
 
 final class ScopeTests: XCTestCase {
@@ -25,6 +26,14 @@ final class ScopeTests: XCTestCase {
             audited.results.parts.map(\.partition), [Routing.partition(of: FakePhone(seed: 0).keyID, among: 4)])
         XCTAssertEqual(try AuditOutcome(history) { $0.scope.id = "other" }.counts, "passed: 2 matched")
         XCTAssertEqual(try AuditOutcome(history) { $0.scope.id = "pai" }.results.conclusion, .incomplete)
+    }
+
+    func testAPartitionWhoseArchiveLostJobsStaysIn() throws {
+        var (builder, folder) = (history, try TemporaryDirectory())
+        builder.jobs[Int(Routing.partition(of: FakePhone(seed: 0).keyID, among: 4) + 1) % 4].delete(below: 1)
+        let audited = try AuditOutcome(archive(builder, to: folder.path)) { $0.scope.id = "paid" }
+        XCTAssertEqual(audited.results.conclusion, .incomplete)
+        withExtendedLifetime(folder) {}
     }
 
     func testASubjectChoosesItsJobsAndThoseOfItsKeysThatNameNone() throws {

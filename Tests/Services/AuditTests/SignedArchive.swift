@@ -39,8 +39,23 @@ struct SignedArchive {
 
     func read(_ name: String) throws -> Bytes { try readFile(path(name), limit: 1 << 20) }
 
-    func signature(extending earlier: Bytes? = nil) throws -> ArchiveSignature {
-        try ArchiveSignature(of: Archive(at: folder.path), by: Self.signer.verifier, extending: earlier, threads: 2)
+    func signature(extending earlier: Bytes? = nil, after start: Snapshot? = nil) throws -> ArchiveSignature {
+        try ArchiveSignature(
+            of: Archive(at: folder.path), by: Self.signer.verifier, extending: earlier, after: start, threads: 2)
+    }
+
+    func audit(from start: Snapshot?, writer: SnapshotWriter? = nil) throws -> Results {
+        try AuditOutcome(Archive(at: folder.path)) {
+            ($0.start, $0.signature, $0.snapshotWriter) = (start, try signature(after: start), writer)
+        }.results
+    }
+
+    /// Audits with the signer's key, and saves the state.
+    func snapshot(to directory: String, from start: Snapshot? = nil) throws -> Snapshot {
+        let writer = try SnapshotWriter(at: directory, of: Archive(at: folder.path), after: start)
+        _ = try audit(from: start, writer: writer)
+        _ = try writer.commit()
+        return try Snapshot(at: directory)
     }
 
     func evidence(of keyID: KeyID) throws -> Evidence {

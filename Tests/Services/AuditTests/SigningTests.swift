@@ -137,7 +137,7 @@ final class SigningTests: XCTestCase {
     func testTheTreeOutlivesDeletedSegments() throws {
         let (signed, snapshots) = (try SignedArchive(), try TemporaryDirectory())
         let earlier = try signed.sign(HistoryBuilder.short)
-        let start = try snapshot(HistoryBuilder.short, to: snapshots.path)
+        let start = try signed.snapshot(to: snapshots.path)
         for topic in ["jobs", "verdicts"] { try removeTree(signed.path("partition-0000/\(topic)-00000001.segment")) }
         var (builder, phone) = (longer, FakePhone(seed: 7))
         builder.apply(FakePolicy(revision: 2))
@@ -145,15 +145,56 @@ final class SigningTests: XCTestCase {
         builder.work()
         try signed.sign(builder)
 
-        let signature = try signed.signature(extending: earlier)
+        let signature = try signed.signature(extending: earlier, after: start)
         XCTAssertEqual([signature.verified?.size, signature.deletedLeaves], [22, 14])
         let audited = try AuditOutcome(Archive(at: signed.folder.path)) {
             ($0.start, $0.signature) = (start, signature)
         }
         XCTAssertEqual(audited.counts, "passed: 4 matched")
-        XCTAssertEqual(try AuditOutcome(builder) { $0.signature = signature }.results.conclusion, .incomplete)
+        XCTAssertEqual(try signed.signature().unauditedLeaves, 14)
         XCTAssertNil(try signed.evidence(of: phone.keyID).fault)
         withExtendedLifetime(snapshots) {}
+    }
+
+    func testOnlyLeavesThatASignedAuditHasReplayedMayBeDeleted() throws {
+        let (signed, folder) = (try SignedArchive(of: HistoryBuilder.short), try TemporaryDirectory())
+        func delete(_ name: String) throws { try removeTree(signed.path("partition-0000/\(name).segment")) }
+        let unsigned = try snapshot(HistoryBuilder.short, to: "\(folder.path)/unsigned")
+        let skipping = try signed.snapshot(to: "\(folder.path)/skipping", from: unsigned)
+        let first = try signed.snapshot(to: "\(folder.path)/first")
+        var (builder, phone) = (HistoryBuilder.short, FakePhone())
+        builder.send(phone.assertion(counter: 9))
+        try signed.sign(builder)
+        let second = try signed.snapshot(to: "\(folder.path)/second", from: first)
+        try delete("jobs-00000001")
+        XCTAssertEqual(
+            try [unsigned, skipping, first, second].map { try signed.audit(from: $0).conclusion },
+            [.incomplete, .incomplete, .passed, .passed])
+        // Its one job came after the first snapshot, and was pending at the second.
+        try delete("jobs-00000002")
+        XCTAssertEqual(try [first, second].map { try signed.signature(after: $0).unauditedLeaves }, [1, 1])
+        withExtendedLifetime(folder) {}
+    }
+
+    func testASegmentIsNotSignedAfterALaterOne() throws {
+        let signed = try SignedArchive()
+        for builder in [HistoryBuilder.short, longer] { try archive(builder, to: signed.folder.path) }
+        let oldest = signed.path("partition-0000/jobs-00000001.segment")
+        try moveFile(oldest, to: signed.path("away"))
+        try signed.sign(longer)
+        try moveFile(signed.path("away"), to: oldest)
+        XCTAssertThrowsError(try signed.sign(longer)) { XCTAssertTrue("\($0)".contains("is older than"), "\($0)") }
+    }
+
+    func testNoRootIsReadPastTheCheckpoint() throws {
+        let signed = try SignedArchive(of: HistoryBuilder.short)
+        // A raw zstd frame with a heading that claims 65,536 leaves, and no roots.
+        var tree = Bytes(try signed.read("tree").dropLast(32))
+        tree += [0, 0, 0, 62, 0x28, 0xB5, 0x2F, 0xFD, 0x20, 53, 0xA9, 1, 0, UInt8(ascii: "J")]
+        tree += Bytes(repeating: 0, count: 49)
+        tree += [1, 0, 0]
+        try writeAtomically(tree + SHA256.hash(tree[...]).bytes, to: signed.path("tree"))
+        XCTAssertNil(try signed.signature().fault)
     }
 
     func testALostTreeIsNotStartedAnew() throws {

@@ -77,7 +77,8 @@ enum AuditCommand {
         audit.whatIf = policy
         audit.skewMax = skewMax
         if let archive, let verifier {
-            audit.signature = try ArchiveSignature(of: archive, by: verifier, extending: earlier, threads: threads)
+            audit.signature = try ArchiveSignature(
+                of: archive, by: verifier, extending: earlier, after: start, threads: threads)
         }
         audit.crypto = crypto
         audit.threads = threads

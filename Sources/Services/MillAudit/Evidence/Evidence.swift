@@ -25,6 +25,10 @@ package struct Evidence: Equatable, Sendable {
     package static let bytesMax = 64 << 20
     /// The file, its records, a record, its path, and a hash.
     private static let depthMax = 5
+    /// A file may have this many values, and one more for each `bytesPerValueMin`. A parsed value takes over 100 bytes
+    /// of memory, and in real evidence most are hashes, which take 47 of the file.
+    private static let spareValuesMax = 1 << 18
+    private static let bytesPerValueMin = 32
     package static let tooLarge = Failure(
         .data,
         "the key's evidence would be over \(bytesMax >> 20) MiB. Choose an earlier request with --id, or have the "
@@ -54,6 +58,7 @@ package struct Evidence: Equatable, Sendable {
 extension Evidence {
     /// Throws bad data for what is no evidence file of a known format, and a finding for one that has been spoiled.
     package init(parsing bytes: Bytes) throws(Failure) {
+        try Self.refuseTooManyValues(in: bytes)
         let json: JSONValue
         do { json = try JSONValue(parsing: bytes, depthMax: Self.depthMax) } catch {
             throw Failure(.data, "the evidence is not the JSON that 'attestmill evidence make' prints: \(error)")
@@ -63,6 +68,19 @@ extension Evidence {
             throw Failure(.data, "the evidence has format \(format), which a later release wrote. Upgrade attestmill")
         }
         do { try self.init(members) } catch { throw Failure(.finding, "the evidence is malformed: \(error.detail)") }
+    }
+
+    /// Counts the marks that can come before a value, which needs no memory. Base64 has none of them.
+    private static func refuseTooManyValues(in bytes: Bytes) throws(Failure) {
+        let valuesMax = spareValuesMax + bytes.count / bytesPerValueMin
+        let (comma, bracket, brace) = (UInt8(ascii: ","), UInt8(ascii: "["), UInt8(ascii: "{"))
+        var values = 0
+        for byte in bytes where byte == comma || byte == bracket || byte == brace {
+            values += 1
+            guard values <= valuesMax else {
+                throw Failure(.data, "the evidence has over \(valuesMax) values, too many for a file of its size")
+            }
+        }
     }
 
     /// No member may be unknown or repeated, since it could tell another reader what this one has not checked.

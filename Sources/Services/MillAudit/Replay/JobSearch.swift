@@ -13,22 +13,31 @@ struct JobSearch {
 
     /// By partition and offset.
     let found: [Found]
+    /// The partitions in which an archive records that jobs were lost. Any of those jobs may have been one.
+    let withLosses: Set<Int32>
 
     /// Each partition is read from `start` on, or from its oldest job.
     init(for scope: Scope, in history: any History, from start: Snapshot? = nil, threads: Int) throws {
         let filter = TextFilter(texts: [scope.id, scope.subject].compactMap { $0 })
         let pool = PartitionPool(threads: threads, work: 0, unit: nil)
         let parts = try pool.map(scope.partitions(among: history.partitions)) { partition, _ in
+            var hasLosses = false
             var last: [KeyID?: Int64] = [:]
             let cursor = try history.cursor(on: .jobs, in: partition, after: start?.position(of: partition).nextJob)
-            while let job = try cursor.nextRecord() {
+            while let entry = try cursor.next() {
+                guard case .record(let job) = entry else {
+                    hasLosses = true
+                    continue
+                }
                 guard filter.mayMatch(job.value), case let parsed = ParsedJob(parsing: job.value), scope.names(parsed)
                 else { continue }
                 last[parsed.envelope.keyID] = job.offset
             }
-            return last.map { Found(partition: partition, offset: $1, keyID: $0) }.sorted { $0.offset < $1.offset }
+            let found = last.map { Found(partition: partition, offset: $1, keyID: $0) }.sorted { $0.offset < $1.offset }
+            return (found: found, lossy: hasLosses ? partition : nil)
         }
-        found = parts.flatMap { $0 }
+        found = parts.flatMap(\.found)
+        withLosses = Set(parts.compactMap(\.lossy))
     }
 }
 
@@ -37,17 +46,18 @@ extension Audit {
     /// only a verdict that claims either stays in, since that is a forgery, and so does one that may have lost the job.
     func narrowedScope() throws -> Scope {
         guard scope.id != nil || scope.subject != nil else { return scope }
-        let found = try JobSearch(for: scope, in: history, from: start, threads: threads).found
+        let search = try JobSearch(for: scope, in: history, from: start, threads: threads)
+        let found = search.found
         var narrowed = scope
         narrowed.foundKeys = Set(found.compactMap(\.keyID))
         guard scope.key == nil, !found.isEmpty else { return narrowed }
 
-        let (scope, withJobs) = (scope, Set(found.map(\.partition)))
+        let (scope, kept) = (scope, search.withLosses.union(found.map(\.partition)))
         let filter = TextFilter(texts: [scope.id, scope.subject].compactMap { $0 })
         let pool = PartitionPool(threads: threads, work: 0, unit: nil)
         narrowed.partitions = try pool.map(scope.partitions(among: history.partitions)) { partition, _ -> Int32? in
             let position = startPosition(of: partition)
-            if withJobs.contains(partition) || history.span(of: .jobs, in: partition).lowerBound > position.nextJob {
+            if kept.contains(partition) || history.span(of: .jobs, in: partition).lowerBound > position.nextJob {
                 return partition
             }
             let cursor = try history.cursor(on: .verdicts, in: partition, after: position.nextVerdict)

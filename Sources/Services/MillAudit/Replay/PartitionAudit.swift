@@ -244,7 +244,8 @@ final class PartitionAudit {
         reached.unmatched += recorder.part.counts.unmatched
         if !metLaterRules, let writer = audit.snapshotWriter {
             try replayer.flush()
-            try writer.add(keys, under: replayer.inForce, of: partition, at: reached)
+            let tree = audit.signature?.tree(of: partition, auditedUpTo: reached)
+            try writer.add(keys, under: replayer.inForce, of: partition, at: reached, in: tree)
         }
         var part = recorder.part
         part.offsets = start.nextJob..<nextJob

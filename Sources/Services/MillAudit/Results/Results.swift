@@ -72,8 +72,8 @@ package struct Results: Sendable {
 
     private var foundNoJob: Bool { counts.jobs == 0 && (audit.scope.id != nil || audit.scope.subject != nil) }
 
-    /// Leaves without records could be any forgery. Only a snapshot accounts for deleted segments.
-    private var hasUnexplainedLeaves: Bool { audit.signature?.deletedLeaves ?? 0 > 0 && audit.start == nil }
+    /// Leaves without records could be any forgery. Only an earlier signed audit accounts for them.
+    private var hasUnexplainedLeaves: Bool { audit.signature?.unauditedLeaves ?? 0 > 0 }
 
     /// The first ones, by partition and offset.
     var findings: [Finding] { Array(parts.lazy.flatMap(\.findings).prefix(Self.findingsKept)) }

@@ -6,6 +6,7 @@ struct SnapshotIndex: Index {
     struct Part {
         let position: AuditPosition
         let keysDigest: Digest
+        let tree: AuditedTree?
 
         /// The name includes the digest, so that the old snapshot's files survive until the new index is in place.
         func fileName(of partition: Int32) -> String {
@@ -30,7 +31,7 @@ extension SnapshotIndex.Part: IndexPart {
         let position = AuditPosition(
             nextJob: nextJob, nextVerdict: nextVerdict, jobs: jobs, jobsDigest: jobsDigest, unmatched: unmatched,
             lostAt: json["lost_at"]?.natural, lastJob: json["last_job"].flatMap(RecordFingerprint.init))
-        self.init(position: position, keysDigest: keysDigest)
+        self.init(position: position, keysDigest: keysDigest, tree: json["tree"].flatMap(AuditedTree.init))
     }
 
     var json: Bytes {
@@ -43,6 +44,7 @@ extension SnapshotIndex.Part: IndexPart {
         json.add("unmatched", position.unmatched)
         json.add("lost_at", position.lostAt)
         json.add("keys_digest", keysDigest.hex)
+        json.add("tree", json: tree?.json)
         return json.finish()
     }
 }

@@ -31,7 +31,10 @@ package final class SnapshotWriter: Sendable {
         for partition in parts.withLock({ $0.indices }) { try? removeTree(draft(of: Int32(partition))) }
     }
 
-    func add(_ keys: DiskStore, under policy: PolicyInForce?, of partition: Int32, at position: AuditPosition) throws {
+    func add(
+        _ keys: DiskStore, under policy: PolicyInForce?, of partition: Int32, at position: AuditPosition,
+        in tree: AuditedTree?
+    ) throws {
         let isKnown = position.lostAt == nil
         let header = KeysFile.header(for: isKnown ? policy : nil)
         let file = try ChecksummedFile.Writer(.keys, header: header, draft: draft(of: partition))
@@ -42,7 +45,7 @@ package final class SnapshotWriter: Sendable {
                 }
             }
         }
-        let part = SnapshotIndex.Part(position: position, keysDigest: try file.finish())
+        let part = SnapshotIndex.Part(position: position, keysDigest: try file.finish(), tree: tree)
         parts.withLock { $0[Int(partition)] = part }
     }
 

@@ -12,14 +12,22 @@ package struct ArchiveSignature: Sendable {
     package private(set) var deletedLeaves: Int64 = 0
     /// Those of them that the earlier checkpoint does not cover.
     private(set) var newDeletedLeaves: Int64 = 0
+    /// Those of them that no signed audit behind the snapshot has replayed.
+    package private(set) var unauditedLeaves: Int64 = 0
+    /// The segments that are still there, by partition. Nil if a leaf is replayed neither by this audit nor by an
+    /// earlier signed one.
+    private var held: [Int32: [(link: Archive.Link, leaves: Range<Int64>)]]?
     /// Why it does not hold.
     package private(set) var fault: String?
 
     /// Hashes every record again. Only damage to a segment is thrown, as it is by a replay.
-    package init(of archive: Archive, by signer: VerifierKey, extending earlier: Bytes? = nil, threads: Int) throws {
+    package init(
+        of archive: Archive, by signer: VerifierKey, extending earlier: Bytes? = nil, after start: Snapshot? = nil,
+        threads: Int
+    ) throws {
         self.signer = signer
         do {
-            try check(archive, extending: earlier, threads: threads)
+            try check(archive, extending: earlier, after: start, threads: threads)
         } catch let failure as Failure where failure.category == .finding {
             fault = failure.message
         } catch let damage as Damage where damage.path == TreeFile.path(in: archive.directory) {
@@ -32,6 +40,16 @@ package struct ArchiveSignature: Sendable {
         return
             "The checkpoint also covers \(counted(deletedLeaves, "record")) in deleted segments, of which only hashes "
             + "are left. An earlier checkpoint vouches for \(grouped(deletedLeaves - newDeletedLeaves)) of them."
+            + (unauditedLeaves > 0 ? " No snapshot shows a signed audit of \(grouped(unauditedLeaves)) of them." : "")
+    }
+
+    /// What a snapshot may vouch for. Nil unless the signature holds and no leaf was passed over.
+    func tree(of partition: Int32, auditedUpTo position: AuditPosition) -> AuditedTree? {
+        guard let verified, let held else { return nil }
+        let pending = held[partition, default: []].filter {
+            $0.link.offsets.upperBound > position.next(of: $0.link.location.historyTopic)
+        }
+        return AuditedTree(size: verified.size, root: verified.root, pending: pending.map(\.leaves))
     }
 
     var json: Bytes {
@@ -44,7 +62,9 @@ package struct ArchiveSignature: Sendable {
         return json.finish()
     }
 
-    private mutating func check(_ archive: Archive, extending earlierCheckpoint: Bytes?, threads: Int) throws {
+    private mutating func check(
+        _ archive: Archive, extending earlierCheckpoint: Bytes?, after start: Snapshot?, threads: Int
+    ) throws {
         let path = TreeHead.path(in: archive.directory)
         guard fileExists(path) else { throw Failure(.finding, "the archive has no checkpoint") }
         let head = try TreeHead(readCheckpoint(at: path), signedBy: signer, name: "the archive's checkpoint")
@@ -62,10 +82,35 @@ package struct ArchiveSignature: Sendable {
                 "the archive does not start with the \(counted(earlier.size, "record")) of the earlier checkpoint")
         }
         extended = earlier
-        for segment in segments where try archive.link(at: segment.location) == nil {
-            deletedLeaves += Int64(segment.leaves.count)
-            if segment.leaves.upperBound > earlier?.size ?? 0 { newDeletedLeaves += Int64(segment.leaves.count) }
+        try account(for: segments, of: archive, after: start)
+    }
+
+    /// Goes by leaves alone for deleted segments, since their offsets and their names in the tree are not signed.
+    private mutating func account(for segments: [SegmentTree], of archive: Archive, after start: Snapshot?) throws {
+        let parts = start?.index.parts ?? []
+        let trees = parts.compactMap(\.tree)
+        var audited: Int64 = 0
+        if let tree = trees.first, trees.count == archive.partitions,
+            try Self.root(ofFirst: tree.size, in: segments, of: archive) == tree.root
+        {
+            audited = tree.size
         }
+        let pending = trees.flatMap(\.pending)
+        held = [:]
+        for segment in segments {
+            let (location, leaves) = (segment.location, segment.leaves)
+            let isNew = leaves.upperBound > audited
+            if let link = try archive.link(at: location) {
+                held?[location.partition, default: []].append((link, leaves))
+                let first = parts.dropFirst(Int(location.partition)).first?.position.next(of: location.historyTopic)
+                if isNew, link.offsets.lowerBound < first ?? 0 { held = nil }
+                continue
+            }
+            deletedLeaves += Int64(leaves.count)
+            if leaves.upperBound > extended?.size ?? 0 { newDeletedLeaves += Int64(leaves.count) }
+            if isNew || pending.contains(where: leaves.overlaps) { unauditedLeaves += Int64(leaves.count) }
+        }
+        if unauditedLeaves > 0 { held = nil }
     }
 
     /// Throws unless each segment that the archive holds has exactly the leaves that were signed for it.
@@ -105,15 +150,18 @@ package struct ArchiveSignature: Sendable {
 
 extension Archive {
     /// The parts of the stored tree that the checkpoint covers. Throws a finding unless they give its root, and each
-    /// belongs to another of this archive's segments.
+    /// belongs to one of this archive's segments, in the order of its chain.
     func segmentTrees(under head: TreeHead) throws -> [SegmentTree] {
         let file = try TreeFile(in: directory)
         var tree = MerkleTree()
         var segments: [SegmentTree] = []
-        var seen = Set<Segment.Location>()
-        while let segment = try file.next(), segment.leaves.upperBound <= head.size {
-            guard try continues(segment), seen.insert(segment.location).inserted else {
+        var order = SegmentOrder()
+        while let segment = try file.next(within: head.size) {
+            guard try continues(segment) else {
                 throw Failure(.finding, "the archive does not have the \(segment.location.path) that was signed")
+            }
+            guard order.admit(segment.location) else {
+                throw Failure(.finding, "the archive's tree has \(segment.location.path) twice, or after a later one")
             }
             tree.append(segment)
             segments.append(segment)

@@ -2,6 +2,10 @@ import MillEncoding
 
 /// Reads a signed archive's tree: its segments' parts, in the order of archiving. docs/formats.md has the layout.
 final class TreeFile {
+    /// Bounds one segment's roots in memory, at 32 MiB. A segment of an unsigned archive is closed only by its size,
+    /// about 16 MiB, and this allows for half a bit a record.
+    private static let segmentLeavesMax: Int64 = 1 << 28
+
     let file: ChecksummedFile.Reader
     private var size: Int64 = 0
 
@@ -14,9 +18,9 @@ final class TreeFile {
         try file.verify()
     }
 
-    /// Nil after the last.
-    func next() throws -> SegmentTree? {
-        guard var segment = try file.next(decodeHeading) else { return nil }
+    /// Nil after the last, and at a segment that ends past `sizeMax`, whose roots are not read.
+    func next(within sizeMax: Int64 = .max) throws -> SegmentTree? {
+        guard var segment = try file.next(decodeHeading), segment.leaves.upperBound <= sizeMax else { return nil }
         for _ in segment.subtrees {
             guard let root = try file.next({ try $0.digest() }) else { throw try file.fault(.malformed) }
             segment.roots.append(root)
@@ -29,7 +33,7 @@ final class TreeFile {
         let location = try Segment.Location(from: &reader)
         let digest = try reader.digest()
         let count = try reader.integer(Int64.self)
-        guard (0..<SegmentTree.sizeMax - size).contains(count) else { return nil }
+        guard (0...Self.segmentLeavesMax).contains(count), count < SegmentTree.sizeMax - size else { return nil }
         return SegmentTree(location: location, segmentDigest: digest, leaves: size..<size + count)
     }
 }

@@ -35,17 +35,28 @@ final class TreeWriter: Sendable {
         var draft = Draft(
             file: try ChecksummedFile.Writer(.tree, header: [], draft: TreeFile.path(in: directory) + ".draft"))
         var hashed = Set<Segment.Location>()
+        var order = SegmentOrder()
         var extendsLast = last.map { $0.size == 0 && $0.root == draft.tree.root } ?? true
         while let segment = try stored?.next() {
             guard try archive.continues(segment), hashed.insert(segment.location).inserted else {
                 throw Self.refusal("\(segment.location.path) is not the segment that was signed", in: directory)
             }
+            guard order.admit(segment.location) else {
+                throw Self.refusal("its tree has \(segment.location.path) after a later segment", in: directory)
+            }
             try draft.append(segment)
             if draft.tree.size == last?.size { extendsLast = draft.tree.root == last?.root }
         }
         guard extendsLast else { throw Self.refusal("its tree does not extend its checkpoint", in: directory) }
+        let unsigned = try archive.links().filter { !hashed.contains($0.location) }
+        for link in unsigned where !order.admit(link.location) {
+            throw Failure(
+                .data,
+                "the archive \(printable(directory)) cannot be signed: \(link.location.path) is older than a segment "
+                    + "that was signed without it. Move the segments that were put back out of the archive")
+        }
         self.draft = Mutex(draft)
-        try add(archive.links().filter { !hashed.contains($0.location) }, of: archive, threads: threads)
+        try add(unsigned, of: archive, threads: threads)
     }
 
     func add(_ location: Segment.Location, digest: Digest, leafHashes: [Digest]) throws {
