@@ -29,8 +29,10 @@ STORY_SECONDS = 150
 # The plot has the longest wait among the jobs that were sent in each such time.
 PLOT_STEP_SECONDS = 0.05
 LEAD_SECONDS = 0.25
-# A produce does not wake the mock's waiting fetches.
-FETCHING = [] if CLUSTER else ["-X", "fetch.wait.max.ms=10"]
+# A produce does not wake the mock's waiting fetches, and each round of its rebalances takes most of a session.
+FOR_THE_MOCK = [] if CLUSTER else ["-X", "fetch.wait.max.ms=10", "--drain-ms", "30000"]
+# For the clients' first requests, and for the broker and the disk to get over the imports.
+WARM_UP_SECONDS = 10
 
 
 class Traffic:
@@ -94,8 +96,7 @@ class Story:
     def __init__(self, name: str, traffic: Traffic) -> None:
         self.name, self.traffic = name, traffic
         self.events: list[tuple[str, int]] = []
-        # The clients' first requests are left out.
-        traffic.flow(2)
+        traffic.flow(WARM_UP_SECONDS)
 
     def mark(self, event: str) -> None:
         """Returns when the event is to strike: a little later, since it also delays the jobs that are under way."""
@@ -117,7 +118,7 @@ class Story:
 
 
 def start(mill: Namespace, store: str, *words: object) -> Worker:
-    return Worker(mill, "--threads", 1, *FETCHING, *words, store=store)
+    return Worker(mill, "--threads", 1, *FOR_THE_MOCK, *words, store=store)
 
 
 def is_ready(worker: Worker) -> bool:

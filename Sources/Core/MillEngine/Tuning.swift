@@ -32,6 +32,8 @@ package struct Tuning: Sendable {
     package var followInterval = Duration.seconds(30)
     /// How long a partition tries to draw level with what others have written there. Then it restores, or goes on alone.
     package var followWaitMax = Duration.seconds(2)
+    /// A standby that answers checkpoints this much more often, since a new owner will repeat all that came after.
+    package var standbyCheckpointsInInterval = 5
     /// The verdicts and receipts that a standby holds, at which it takes no more jobs: 40,000 verdicts, or 8,000
     /// receipts. The verdicts that it has read ahead of their jobs may take as much again.
     package var standbyBytesMax = 32 << 20

@@ -217,6 +217,18 @@ final class StandbyTests: PoolTestCase {
         try InvariantChecker(history: history, broker: broker).checkTidiness()
     }
 
+    func testAnOwnerThatWakesGoesOnFromTheStandbysCheckpoint() throws {
+        let standby = try takenOver()
+        try standby.settle()
+        try owner.advance(by: .seconds(3))
+        _ = owner.io.fetch(.state, 0, atMost: 100)
+        while try owner.deliver(.state, of: 0) {}
+        try owner.advance()
+        try owner.run()
+        XCTAssertEqual(owner.events.suffix(2), [.restoringAgain(0), .serving(0, from: 4)])
+        XCTAssertEqual(broker[0].verdicts.count, 4)
+    }
+
     func testAnIdleOwnerTombstonesAZombiesLateWrite() throws {
         let old = try XCTUnwrap(history.state(of: phone.keyID))
         send(phone.job(.erase))

@@ -26,6 +26,9 @@ final class ActivePartition {
     private var task: Task?
     private var pace = CheckpointPace()
     private var followedAt: Duration
+    private var lastTurnAt: Duration
+    /// Whether it has stood still since it last followed the state topic, so that another worker may be far ahead.
+    private var hasStalled = false
 
     init(
         _ partitionState: PartitionState, standby: Standby?, metadata: StoreMetadata, stateTopicEpoch: Int64,
@@ -38,6 +41,7 @@ final class ActivePartition {
         self.acks = acks
         self.stateTopicEpoch = stateTopicEpoch
         followedAt = now
+        lastTurnAt = now
         resumedAt = partitionState.nextOffset
         acks.closeBatch(at: resumedAt)
     }
@@ -117,17 +121,18 @@ final class ActivePartition {
     func advance(
         at now: Duration, wait: ClosedRange<Duration>, within budget: MemoryBudget, settings: Engine.Settings
     ) throws(StoreFault) -> StepResult {
+        if now - exchange(&lastTurnAt, with: now) > settings.tuning.followWaitMax { hasStalled = true }
         if case .checkpointing(let checkpointing) = task { return try step(checkpointing, settings) }
         let isCheckpointDue = needsCheckpoint && pace.isDue(at: now, wait: wait, tuning: settings.tuning)
         guard let following else {
-            let isDue = isCheckpointDue || isSilent || now - followedAt >= settings.tuning.followInterval
+            let isDue = isCheckpointDue || isSilent || hasStalled || now - followedAt >= settings.tuning.followInterval
             guard isDue, acks.isStateAcknowledged else { return .waited }
             task = .following(
                 try FollowTask(for: partitionState, in: store, acks: acks, sortBytes: budget.followSortBytes))
             return .madeProgress
         }
-        // With no memory for more jobs, it would never draw level.
-        if budget.exhaustedBy != nil, following.isCheckpointAhead { return .needsRestore }
+        // With no memory for more jobs it would never draw level, and after a stall only by repeating many verdicts.
+        if budget.exhaustedBy != nil || hasStalled, following.isCheckpointAhead { return .needsRestore }
 
         let urgency: FollowTask.Urgency =
             isSilent ? .untilNextCheckpoint : isCheckpointDue ? .beforeCheckpoint : .toTheEnd
@@ -140,6 +145,7 @@ final class ActivePartition {
         }
         task = nil
         followedAt = now
+        hasStalled = false
         if isCheckpointDue, needsCheckpoint { try startCheckpoint(settings) }
         return .madeProgress
     }

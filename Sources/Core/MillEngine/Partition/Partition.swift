@@ -179,7 +179,9 @@ final class Partition {
     private var checkpointWait: ClosedRange<Duration> {
         let tuning = engine.settings.tuning
         guard let writesLostAt, engine.now - writesLostAt < tuning.retryPause else {
-            return checkpointInterval...checkpointInterval * (engine.hasBacklog ? tuning.backlogIntervalsMax : 1)
+            let usual =
+                serving?.standby == nil ? checkpointInterval : checkpointInterval / tuning.standbyCheckpointsInInterval
+            return usual...usual * (engine.hasBacklog ? tuning.backlogIntervalsMax : 1)
         }
         let wait = min(checkpointInterval, tuning.retryPause / 4)
         return wait...wait
