@@ -29,8 +29,10 @@ STORY_SECONDS = 150
 # The plot has the longest wait among the jobs that were sent in each such time.
 PLOT_STEP_SECONDS = 0.05
 LEAD_SECONDS = 0.25
-# A produce does not wake the mock's waiting fetches, and each round of its rebalances takes most of a session.
-FOR_THE_MOCK = [] if CLUSTER else ["-X", "fetch.wait.max.ms=10", "--drain-ms", "30000"]
+# A produce does not wake the mock's waiting fetches.
+FETCHING = [] if CLUSTER else ["-X", "fetch.wait.max.ms=10"]
+# Each round of the mock's rebalances takes most of a session, and a handover can take three.
+DRAINING = [] if CLUSTER else ["--drain-ms", "30000"]
 # For the clients' first requests, and for the broker and the disk to get over the imports.
 WARM_UP_SECONDS = 10
 
@@ -118,7 +120,7 @@ class Story:
 
 
 def start(mill: Namespace, store: str, *words: object) -> Worker:
-    return Worker(mill, "--threads", 1, *FOR_THE_MOCK, *words, store=store)
+    return Worker(mill, "--threads", 1, *FETCHING, *DRAINING, *words, store=store)
 
 
 def is_ready(worker: Worker) -> bool:
