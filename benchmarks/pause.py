@@ -144,38 +144,53 @@ def pool(partitions: int, stored_keys: int, seconds: int) -> Iterator[tuple[Name
             raise
 
 
-def with_a_standby() -> list[Json]:
+def is_silent(standby: Worker, partitions: int) -> bool:
+    return bool(standby.metric("standby_state", state="silent") == partitions)
+
+
+def start_standby(mill: Namespace, partitions: int) -> Worker:
+    standby = start(mill, "standby", "--standby")
+    eventually(lambda: is_silent(standby, partitions), "silent standby", 300)
+    return standby
+
+
+def killed_owner() -> list[Json]:
     partitions = PARTITIONS_FOR_STORED_KEYS
     with pool(partitions, STORED_KEYS, STORY_SECONDS) as (mill, owner, jobs):
-        standby = start(mill, "standby", "--standby")
-        eventually(lambda: standby.metric("standby_state", state="silent") == partitions, "standby", 300)
-
-        def has_recovered() -> bool:
-            return is_ready(owner) and standby.metric("standby_state", state="silent") == partitions
-
-        story = Story("with a standby", Traffic(mill, partitions, jobs))
+        standby = start_standby(mill, partitions)
+        story = Story("a standby, and a million keys", Traffic(mill, partitions, jobs))
         story.mark("nothing")
-        story.traffic.flow(7)
+        story.traffic.flow(5)
         story.mark("the owner is killed")
         owner.kill()
         story.traffic.flow(7)
         story.mark("it returns, disk empty")
         owner = start(mill, "empty")
-        story.traffic.flow(10, until=has_recovered)
+        story.traffic.flow(10, until=lambda: is_ready(owner) and is_silent(standby, partitions))
         story.traffic.flow(3)
-        story.mark("it is frozen")
-        owner.daemon.process.send_signal(signal.SIGSTOP)
-        story.traffic.flow(8)
-        story.mark("it wakes")
-        owner.daemon.process.send_signal(signal.SIGCONT)
-        story.traffic.flow(10, until=has_recovered)
         assert standby.metric("verdicts_diverged_total") == 0
         return story.rows()
 
 
-def with_no_standby() -> list[Json]:
+def frozen_owner() -> list[Json]:
+    with pool(PARTITIONS, ACTIVE_KEYS, STORY_SECONDS) as (mill, owner, jobs):
+        standby = start_standby(mill, PARTITIONS)
+        story = Story("a standby", Traffic(mill, PARTITIONS, jobs))
+        story.mark("nothing")
+        story.traffic.flow(3)
+        story.mark("the owner is frozen")
+        owner.daemon.process.send_signal(signal.SIGSTOP)
+        story.traffic.flow(8)
+        story.mark("it wakes")
+        owner.daemon.process.send_signal(signal.SIGCONT)
+        story.traffic.flow(10, until=lambda: is_ready(owner) and is_silent(standby, PARTITIONS))
+        assert standby.metric("verdicts_diverged_total") == 0
+        return story.rows()
+
+
+def rolling_restart() -> list[Json]:
     with pool(PARTITIONS, ACTIVE_KEYS, STORY_SECONDS) as (mill, old, jobs):
-        story = Story("with no standby", Traffic(mill, PARTITIONS, jobs))
+        story = Story("no standby", Traffic(mill, PARTITIONS, jobs))
         story.mark("nothing")
         story.traffic.flow(5)
         story.mark("a worker joins")
@@ -192,14 +207,13 @@ def with_no_standby() -> list[Json]:
 
 def pause(_: int) -> list[Json]:
     """Each story runs once, since its figure is a maximum."""
-    return with_a_standby() + with_no_standby()
+    return killed_owner() + frozen_owner() + rolling_restart()
 
 
 def standby(_: int) -> list[Json]:
     """An owner and a standby to which nothing happens, in five equal parts."""
     with pool(PARTITIONS, ACTIVE_KEYS, QUIET_SECONDS) as (mill, owner, jobs):
-        follower = start(mill, "standby", "--standby")
-        eventually(lambda: follower.metric("standby_state", state="silent") == PARTITIONS, "standby")
+        follower = start_standby(mill, PARTITIONS)
         traffic, rows = Traffic(mill, PARTITIONS, jobs), []
 
         def totals() -> Json:

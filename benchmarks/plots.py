@@ -71,7 +71,7 @@ def keys(results: Results) -> Figure:
 
 
 def pause(results: Results) -> Figure:
-    made = Figure(figsize=(8, 5), layout="constrained")
+    made = Figure(figsize=(8, 6.5), layout="constrained")
     stories = list(dict.fromkeys(row["story"] for row in results["pause"]))
     for number, story in enumerate(stories):
         panel = made.add_subplot(len(stories), 1, number + 1)
@@ -81,7 +81,7 @@ def pause(results: Results) -> Figure:
                 began = row["series"][0][0] + LEAD_SECONDS
                 panel.axvline(began, color=OTHER, linestyle=":")
                 panel.annotate(f" {row['event']}", (began, 0.98), xycoords=("data", "axes fraction"), va="top", size=8)
-        panel.set(title=f"The longest wait for a verdict, {story}", ylabel="ms", xlabel="seconds")
+        panel.set(title=f"The longest wait for a verdict, with {story}", ylabel="ms", xlabel="seconds")
         panel.set_ylim(0, 1.2 * panel.get_ylim()[1])
         panel.spines[["top", "right"]].set_visible(False)
     return made

@@ -35,6 +35,7 @@ package final class Worker {
     /// Longer than it takes to join again after the group's coordinator has failed.
     private static let evictedServiceTimeMax = Duration.seconds(60)
     static let commitInterval = Duration.seconds(1)
+    private static let drainCheckpointInterval = Duration.seconds(1)
     private static let cleanupInterval = Duration.seconds(600)
     /// The main thread's longest sleep.
     private static let tick = Duration.milliseconds(250)
@@ -48,6 +49,7 @@ package final class Worker {
     private let process = String(UInt64.random(in: 0...UInt64.max), radix: 16)
     private var threads: WorkerThreads!
     private var partitionsAtStart: Int32 = 0
+    private var nextDrainCheckpoint = Deadline(after: .zero)
     private var committed: [Int32: Commit] = [:]
     /// Set while it goes on serving partitions that the group no longer counts as its own.
     private var evictedServiceDeadline: Deadline?
@@ -121,7 +123,7 @@ package final class Worker {
                 throw connection.failure(to: "stay in the group", error, of: member)
             }
             if evictedServiceDeadline?.hasPassed == true { abandonLostPartitions() }
-            handOverDrainedPartitions()
+            continueDraining()
             evenOutThreads()
             workerStatus.noteHeartbeat(hasJoined: member.hasJoined)
             if committedAt.duration(to: .now) >= Self.commitInterval {
@@ -213,8 +215,14 @@ package final class Worker {
         Logger.standard.info("draining partitions", ["partitions": Self.list(serving)])
     }
 
-    private func handOverDrainedPartitions() {
-        handOver(workerStatus.snapshot.partitions.filter { $0.value.drainDeadline?.hasPassed == true }.map(\.key))
+    /// Hands over those whose time is up. The others checkpoint often, since a successor repeats all that came after.
+    private func continueDraining() {
+        let deadlines = workerStatus.snapshot.partitions.compactMapValues(\.drainDeadline)
+        if nextDrainCheckpoint.hasPassed {
+            threads.requestCheckpoints(of: Array(deadlines.keys))
+            nextDrainCheckpoint = Deadline(after: Self.drainCheckpointInterval)
+        }
+        handOver(deadlines.filter(\.value.hasPassed).map(\.key))
     }
 
     private func handOver(_ partitions: [Int32]) {
@@ -233,7 +241,7 @@ package final class Worker {
         commitOffsets(to: member)
         member.close(timeout: .seconds(5))
         while !threads.partitions.isEmpty, !StopSignal.isRepeated {
-            handOverDrainedPartitions()
+            continueDraining()
             workerStatus.noteHeartbeat(hasJoined: false)
             if !threads.partitions.isEmpty { _ = workerStatus.wakeup.wait(Self.tick) }
         }

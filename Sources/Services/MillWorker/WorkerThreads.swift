@@ -47,13 +47,16 @@ final class WorkerThreads {
 
     /// Returns when checkpoints cover their jobs so far, or false if it gave up. They are served all the while.
     func checkpoint(_ partitions: [Int32]) -> Bool {
-        for partition in partitions {
-            workerStatus.change(partition) { $0.isCheckpointAwaited = true }
-            if let threadNumber = assignment.thread(of: partition) {
-                mailboxes[threadNumber].post(.checkpoint(partition))
-            }
-        }
+        for partition in partitions { workerStatus.change(partition) { $0.isCheckpointAwaited = true } }
+        requestCheckpoints(of: partitions)
         return awaitCheckpoints(of: partitions, while: \.isCheckpointAwaited)
+    }
+
+    func requestCheckpoints(of partitions: [Int32]) {
+        for partition in partitions {
+            guard let threadNumber = assignment.thread(of: partition) else { continue }
+            mailboxes[threadNumber].post(.checkpoint(partition))
+        }
     }
 
     /// Returns when their stores are closed, which they must be before a partition can go to another thread.
