@@ -43,7 +43,7 @@ final class StandbyTests: PoolTestCase {
             try owner.settle()
             try wait(standby, milliseconds: 400)
         }
-        XCTAssertEqual(standby.io.writeCount, 0)
+        XCTAssertEqual(standby.io.written.count, 0)
         XCTAssertEqual(standby.status()?.standby, .silent)
         XCTAssertEqual(standby.status()?.checkpointOffset, 9)
         XCTAssertEqual(try standby.stores[0].state(of: phone.keyID), history.state(of: phone.keyID))
@@ -67,7 +67,7 @@ final class StandbyTests: PoolTestCase {
         send(phone.assertion())
         try standby.run()
         try standby.pass(.seconds(60))
-        XCTAssertEqual(standby.io.writeCount, 0)
+        XCTAssertEqual(standby.io.written.count, 0)
     }
 
     func testNothingIsLateUntilItHasReadTheVerdictsToTheirEnd() throws {
@@ -78,7 +78,7 @@ final class StandbyTests: PoolTestCase {
         _ = standby.io.fetch(.verdicts, 0, atMost: 1)
         _ = try standby.deliver(.verdicts, of: 0)
         for _ in 0..<100 { try standby.advance(by: .milliseconds(10)) }
-        XCTAssertEqual(standby.io.writeCount, 0)
+        XCTAssertEqual(standby.io.written.count, 0)
     }
 
     func testVerdictsFromBeforeItsStartAreNotLate() throws {
@@ -86,7 +86,7 @@ final class StandbyTests: PoolTestCase {
         try owner.run()
         let standby = try newStandby()
         try wait(standby, milliseconds: 1000)
-        XCTAssertEqual(standby.io.writeCount, 0)
+        XCTAssertEqual(standby.io.written.count, 0)
         XCTAssertEqual(standby.status()?.acknowledgedOffset, 9)
     }
 
@@ -123,7 +123,7 @@ final class StandbyTests: PoolTestCase {
         }
         try wait(standby, milliseconds: 400)
         XCTAssertEqual(standby.events.dropFirst(), [.diverged(0, offset: 4, members: ["outcome"])])
-        XCTAssertEqual(standby.io.writeCount, 0)
+        XCTAssertEqual(standby.io.written.count, 0)
     }
 
     func testItFallsSilentOnASecondCopyOfItsNewestVerdict() throws {
@@ -152,7 +152,7 @@ final class StandbyTests: PoolTestCase {
         send(other.importJob(), phone.job(.erase))
         try owner.run(holding: [.receipts])
         try wait(standby, milliseconds: 400)
-        XCTAssertEqual(standby.io.writeCount, 0)
+        XCTAssertEqual(standby.io.written.count, 0)
 
         send(other.job(.inspect))
         try standby.settle()
@@ -184,7 +184,7 @@ final class StandbyTests: PoolTestCase {
         try standby.run()
         XCTAssertTrue(standby.engine.wantsJobs)
         XCTAssertEqual(standby.status()?.acknowledgedOffset, 7)
-        XCTAssertEqual(standby.io.writeCount, 0)
+        XCTAssertEqual(standby.io.written.count, 0)
     }
 
     func testAtItsCapItMakesRoomItselfIfTheOwnerDies() throws {
@@ -205,7 +205,7 @@ final class StandbyTests: PoolTestCase {
         }
         XCTAssertFalse(standby.engine.wantsJobs)
         XCTAssertEqual(standby.status()?.acknowledgedOffset, 5)
-        XCTAssertEqual(standby.io.writeCount, 0)
+        XCTAssertEqual(standby.io.written.count, 0)
         return standby
     }
 

@@ -32,8 +32,8 @@ final class MemoryPartitionIO: PartitionIO {
     }
 
     private(set) var unacknowledged = 0
-    /// How many writes it has ever been given.
-    private(set) var writeCount = 0
+    /// Every write that it has been given.
+    private(set) var written: [MemoryBroker.Write] = []
     /// The offsets of the jobs whose replies it was told to send once more.
     private(set) var repliesAgain: [Int64] = []
     private(set) var queues: [Queue]
@@ -148,7 +148,7 @@ final class MemoryPartitionIO: PartitionIO {
 
     private func enqueue(_ write: MemoryBroker.Write, _ deliveryTag: DeliveryTag, in queue: Int) {
         unacknowledged += 1
-        writeCount += 1
+        written.append(write)
         queues[queue].writes.append((write, deliveryTag))
     }
 

@@ -130,7 +130,7 @@ final class Schedule {
     private func checkSilence(of standby: Machine, beside owner: Machine) throws {
         _ = standby.kill(startingAs: .roomyStandby)
         try settle(standby)
-        let writeCount = standby.worker.io.writeCount
+        let writeCount = standby.worker.io.written.count
         for checker in checkers {
             let partition = checker.history.partition
             for entry in checker.history.entries[sent[Int(partition)]...].dropLast() {
@@ -142,9 +142,16 @@ final class Schedule {
                 try settle(standby)
             }
         }
-        guard standby.worker.io.writeCount == writeCount else {
-            throw Violation("\(standby.name) has written beside a healthy owner")
+        for write in standby.worker.io.written[writeCount...] where !isTombstoneOfForgottenKey(write) {
+            throw Violation("\(standby.name) has written beside a healthy owner: \(write)")
         }
+    }
+
+    /// A store that was away when the key expired may have missed its tombstone, and writes that once more.
+    private func isTombstoneOfForgottenKey(_ write: MemoryBroker.Write) -> Bool {
+        guard case .state(.key(let version), nil, let partition) = write else { return false }
+        let history = checkers[Int(partition)].history
+        return history.state(of: version.id, below: version.lastOffset + 1)?.isForgotten(at: history.end) == true
     }
 
     /// Runs before the last worker does, which would leave no unfinished checkpoint and no job to replay.
