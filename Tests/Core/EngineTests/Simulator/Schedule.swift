@@ -276,7 +276,8 @@ final class Schedule {
         for (stream, partition) in starts {
             let place = Int(partition)
             if stream == .state {
-                guard machine.worker.status(of: partition)?.phase != .serving else { continue }
+                // One that has an offset is being served, and only follows the topic.
+                guard machine.worker.status(of: partition)?.acknowledgedOffset == nil else { continue }
                 machine.floors[place] = broker[partition].highestCheckpoint
             } else if starts.count == 1 {
                 try inspect(machine.worker.stores[place]) { store in
