@@ -100,6 +100,12 @@ final class Schedule {
                 broker[checker.history.partition].jobs.append(entry.job)
             }
         }
+        try settle(survivor)
+        // A standby that has restored again finds its own verdicts in time, and leaves the checkpoint to an owner.
+        if survivor.worker.engine.statuses.contains(where: { $0.standby == .silent }) {
+            for checker in checkers { try checker.checkNoneIsMissing(below: .max, withReceipts: false) }
+            _ = survivor.kill(startingAs: .owner)
+        }
         try settle(survivor, untilCheckpointed: true)
         for checker in checkers {
             try checker.checkAnswers(below: .max)
