@@ -20,9 +20,9 @@ Json = dict[str, Any]
 RATE = 2000
 ACTIVE_KEYS = 20_000
 STORED_KEYS = 1_000_000
-# The mock keeps 5 MiB of a partition, and over this many a million keys take under 4.
-PARTITIONS_FOR_STORED_KEYS = 64
 PARTITIONS = 12
+# The mock keeps 5 MiB of a partition, and over 64 a million keys take under 4.
+PARTITIONS_FOR_STORED_KEYS = PARTITIONS if CLUSTER else 64
 QUIET_SECONDS = 600
 # More than any story with faults takes.
 STORY_SECONDS = 150
