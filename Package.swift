@@ -4,22 +4,26 @@ import PackageDescription
 
 // Module names are global in a dependent's build, so ours carry a prefix: Vapor already brings a `Crypto`.
 
-func system(_ name: String, pkgConfig: String, apt: String) -> Target {
-    .systemLibrary(name: name, pkgConfig: pkgConfig, providers: [.apt([apt])])
+/// Xcode silences a dependency's warnings, and refuses to build one that also makes errors of them.
+let onLinux = BuildSettingCondition.when(platforms: [.linux])
+let strict: [SwiftSetting] = [.treatAllWarnings(as: .error, onLinux)]
+
+/// `brew` is for those that the libraries need. The program runs only on Linux.
+func system(_ name: String, pkgConfig: String, apt: String, brew: String? = nil) -> Target {
+    .systemLibrary(name: name, pkgConfig: pkgConfig, providers: [.apt([apt])] + (brew.map { [.brew([$0])] } ?? []))
 }
 
 func module(_ name: String, _ uses: [Target.Dependency] = [], path: String? = nil) -> Target {
-    .target(name: name, dependencies: uses, path: path, swiftSettings: [.treatAllWarnings(as: .error)])
+    .target(name: name, dependencies: uses, path: path, swiftSettings: strict)
 }
 
 func program(_ name: String, _ uses: [Target.Dependency], path: String? = nil) -> Target {
-    .executableTarget(
-        name: name, dependencies: uses + ["CMillAllocator"], path: path, swiftSettings: [.treatAllWarnings(as: .error)])
+    .executableTarget(name: name, dependencies: uses + ["CMillAllocator"], path: path, swiftSettings: strict)
 }
 
 /// Every test target can use the fixtures.
 func tests(_ name: String, _ uses: [Target.Dependency]) -> Target {
-    .testTarget(name: name, dependencies: uses + ["MillFixtures"], swiftSettings: [.treatAllWarnings(as: .error)])
+    .testTarget(name: name, dependencies: uses + ["MillFixtures"], swiftSettings: strict)
 }
 
 /// The targets of one layer, which each have a directory of their own name in it.
@@ -32,8 +36,8 @@ func folder(_ path: String, _ targets: [Target]) -> [Target] {
 let shims = folder(
     "Sources/Platform/Shims",
     [
-        system("CMillOpenSSL", pkgConfig: "libcrypto", apt: "libssl-dev"),
-        system("CMillKafka", pkgConfig: "rdkafka", apt: "librdkafka-dev"),
+        system("CMillOpenSSL", pkgConfig: "libcrypto", apt: "libssl-dev", brew: "openssl@3"),
+        system("CMillKafka", pkgConfig: "rdkafka", apt: "librdkafka-dev", brew: "librdkafka"),
         system("CMillLMDB", pkgConfig: "lmdb", apt: "liblmdb-dev"),
         system("CMillZstd", pkgConfig: "libzstd", apt: "libzstd-dev"),
         system("CMillCurl", pkgConfig: "libcurl", apt: "libcurl4-openssl-dev"),
@@ -46,9 +50,9 @@ let shims = folder(
 let core = folder(
     "Sources/Core",
     [
-        .target(name: "CMillCurves", cSettings: [.treatAllWarnings(as: .error)]),
+        .target(name: "CMillCurves", cSettings: [.treatAllWarnings(as: .error, onLinux)]),
         module("MillEncoding"),
-        module("MillCrypto", ["MillEncoding", "CMillOpenSSL", "CMillCurves"]),
+        module("MillCrypto", ["MillEncoding", "MillPortability", "CMillOpenSSL", "CMillCurves"]),
         module("MillMessages", ["MillEncoding"]),
         module("MillRules", ["MillMessages", "AppAttest"]),
         module("MillEngine", ["MillRules"]),
@@ -58,8 +62,10 @@ let core = folder(
 let platform = folder(
     "Sources/Platform",
     [
-        module("MillSystem", ["MillEncoding"]),
-        module("MillKafka", ["MillEncoding", "CMillKafka"]),
+        module("MillPortability"),
+        module("MillThreads", ["MillEncoding", "MillPortability"]),
+        module("MillSystem", ["MillThreads"]),
+        module("MillKafka", ["MillEncoding", "MillPortability", "CMillKafka"]),
         module("MillLMDB", ["MillEncoding", "CMillLMDB"]),
         module("MillHTTP", ["MillSystem", "CMillMicrohttpd", "CMillCurl"]),
     ])
@@ -69,7 +75,7 @@ let libraries = folder(
     "Sources/Libraries",
     [
         module("AppAttest", ["MillEncoding", "MillCrypto"]),
-        module("AttestmillClient", ["MillMessages", "MillKafka", "MillSystem"]),
+        module("AttestmillClient", ["MillMessages", "MillKafka", "MillThreads"]),
     ])
 
 /// What the services and commands share: a namespace on a broker, and a store on a disk.
@@ -114,7 +120,7 @@ let tools: [Target] = [
     // Without package access, so that it can use only what a dependent can.
     .executableTarget(
         name: "example-backend", dependencies: ["AttestmillClient"], path: "examples/swift", packageAccess: false,
-        swiftSettings: [.treatAllWarnings(as: .error)]),
+        swiftSettings: strict),
 ]
 
 let testTargets = [
@@ -149,6 +155,8 @@ let testTargets = [
 
 let package = Package(
     name: "attestmill",
+    // `InlineArray` and the `span` of an array need it.
+    platforms: [.macOS(.v26)],
     products: [
         .executable(name: "attestmill", targets: ["attestmill"]),
         .library(name: "AppAttest", targets: ["AppAttest"]),

@@ -1,5 +1,5 @@
 import MillMessages
-import MillSystem
+import MillThreads
 
 /// A backend's connection to a pool of attestmill workers.
 ///
@@ -14,13 +14,14 @@ import MillSystem
 /// brokers that restart, and disconnects when its last reference goes.
 public final class AttestmillClient: Sendable {
     private let configuration: Configuration
-    private let calls = Mailbox<RequestDispatcher.Call>()
+    private let calls: Mailbox<RequestDispatcher.Call>
 
     /// Returns when a broker has answered and the jobs topic and the reply topic have been found.
     ///
     /// - Throws: ``AttestmillError``, or `CancellationError`.
     public init(_ configuration: Configuration) async throws {
         self.configuration = configuration
+        calls = try .make()
         try await calls.open(for: RequestDispatcher.self, configuration)
     }
 

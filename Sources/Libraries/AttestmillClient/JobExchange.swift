@@ -1,7 +1,7 @@
 import MillEncoding
 import MillKafka
 import MillMessages
-import MillSystem
+import MillThreads
 
 /// Writes jobs, and hands each reply to the call that waits for it. It never blocks, and belongs to one thread.
 ///

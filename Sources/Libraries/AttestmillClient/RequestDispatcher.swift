@@ -1,7 +1,7 @@
 import MillEncoding
 import MillKafka
 import MillMessages
-import MillSystem
+import MillThreads
 
 /// Runs a client's `JobExchange`, and settles the promise of each call.
 final class RequestDispatcher: EventLoop {

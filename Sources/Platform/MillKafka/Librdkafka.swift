@@ -1,5 +1,5 @@
 import CMillKafka
-import Glibc
+import MillPortability
 
 /// The library that this process has loaded, which need not be the one that it was built against.
 package enum Librdkafka {
@@ -42,7 +42,7 @@ package enum Librdkafka {
 
     /// A function that only later versions have.
     static func function<Signature>(_ name: String, as signature: Signature.Type) -> Signature? {
-        dlsym(nil, name).map { unsafeBitCast($0, to: signature) }
+        loadedFunction(name, as: signature)
     }
 
     /// The library describes its settings in one way only: as a Markdown table, written to a stream.

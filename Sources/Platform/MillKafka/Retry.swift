@@ -1,4 +1,4 @@
-import Glibc
+import MillPortability
 
 /// Retries a request while its error may be transient, as with a new topic or a dead leader. Throws the last error once
 /// `deadline` has passed.

@@ -13,6 +13,17 @@ final class MailboxTests: XCTestCase {
         XCTAssertTrue(mailbox.wakeup.wait(.zero))
     }
 
+    /// A pipe is what macOS uses. These are more notifications than it holds.
+    func testManyNotificationsThroughAPipeCountAsOne() throws {
+        let wakeup = WakeupEvent(owning: try .openPipe())
+        XCTAssertFalse(wakeup.wait(.zero))
+        for count in [1, 64, 100_000] {
+            for _ in 0..<count { wakeup.notify() }
+            XCTAssertTrue(wakeup.wait(.zero))
+            XCTAssertFalse(wakeup.wait(.zero))
+        }
+    }
+
     func testTheReaderGetsInOrderAllThatWasPostedBeforeClosing() {
         let mailbox = Mailbox<Int>()
         MillSystem.Thread.spawn("sender") {

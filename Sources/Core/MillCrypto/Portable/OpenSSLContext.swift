@@ -1,5 +1,5 @@
 import CMillOpenSSL
-import Glibc
+import MillPortability
 
 /// One thread's OpenSSL objects for one curve. Making them anew for each signature would triple its cost.
 final class OpenSSLContext {
@@ -209,9 +209,7 @@ extension OpenSSLContext {
     private static let p384Slot = makeSlot()
 
     private static func makeSlot() -> pthread_key_t {
-        var slot = pthread_key_t()
-        let status = pthread_key_create(&slot) { Unmanaged<OpenSSLContext>.fromOpaque($0!).release() }
-        precondition(status == 0, "no thread-local slot is left")
+        guard let slot = try? makeThreadLocalSlot() else { preconditionFailure("no thread-local slot is left") }
         return slot
     }
 }

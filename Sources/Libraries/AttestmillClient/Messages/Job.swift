@@ -1,6 +1,6 @@
 import MillEncoding
 import MillMessages
-import MillSystem
+import MillThreads
 
 extension AttestmillClient {
     /// A request to the pool. What the app sent can go into one unchecked: whatever is wrong with it is named by the

@@ -1,5 +1,5 @@
 import MillKafka
-import MillSystem
+import MillThreads
 
 /// Reads the verdicts topic for a stream, a batch each time that it is asked, so that a slow reader holds it back.
 final class VerdictReader: EventLoop {

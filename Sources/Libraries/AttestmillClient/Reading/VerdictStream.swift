@@ -1,5 +1,5 @@
 import MillKafka
-import MillSystem
+import MillThreads
 
 extension AttestmillClient {
     /// A namespace's verdicts, each once, and those of one key in the order of its jobs. It has no end.
@@ -26,10 +26,11 @@ extension AttestmillClient {
 
         /// Just after the last verdict that this stream has returned.
         public private(set) var bookmark: Bookmark
-        private let requests = Mailbox<VerdictReader.Request>()
+        private let requests: Mailbox<VerdictReader.Request>
         private var events: ArraySlice<Consumer.Event> = []
 
         init(_ configuration: Configuration, from start: Start) async throws {
+            requests = try .make()
             bookmark = try await requests.open(for: VerdictReader.self, (configuration, start))
         }
 

@@ -92,7 +92,7 @@ package final class HTTPServer {
 
     /// Returns when there is something to serve, `wakeup` is notified, or the time runs out.
     package func wait(_ timeout: Duration, orFor wakeup: WakeupEvent) {
-        var watched = ([wakeup.descriptor, mill_epoll_of(daemon)] + lingering.sockets).map {
+        var watched = ([wakeup.polledDescriptor, mill_epoll_of(daemon)] + lingering.sockets).map {
             pollfd(fd: $0, events: Int16(POLLIN), revents: 0)
         }
         poll(&watched, nfds_t(watched.count), hasWork ? 0 : min(timeout, Self.sweepInterval).pollTimeout)

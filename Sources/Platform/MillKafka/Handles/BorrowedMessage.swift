@@ -1,5 +1,5 @@
 import CMillKafka
-import Glibc
+import MillPortability
 
 /// A consumed record in librdkafka's buffers, which last only until its message is destroyed.
 struct BorrowedMessage {

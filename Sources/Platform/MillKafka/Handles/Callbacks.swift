@@ -1,5 +1,5 @@
 import CMillKafka
-import Glibc
+import MillPortability
 import Synchronization
 
 /// The callbacks that librdkafka's threads run, and the state that they record for our threads. It outlives its client.

@@ -1,5 +1,5 @@
 import CMillKafka
-import Glibc
+import MillPortability
 import Synchronization
 
 /// Owns an `rd_kafka_t`. Queues and topics keep it alive, since librdkafka hangs if they outlive their client.
@@ -61,6 +61,8 @@ final class ClientHandle: @unchecked Sendable {
 private final class BackgroundDestroy: @unchecked Sendable {
     /// An orderly end takes milliseconds.
     private static let timeout = Duration.seconds(1)
+    /// Linux's default. That of macOS is a sixteenth of it.
+    private static let stackBytes = 8 << 20
 
     private let client: OpaquePointer
     private let callbacks: Callbacks
@@ -73,15 +75,8 @@ private final class BackgroundDestroy: @unchecked Sendable {
 
     func run() {
         callbacks.isMuted.store(true, ordering: .relaxed)
-        var thread = pthread_t()
-        let retained = Unmanaged.passRetained(self)
-        let start: @convention(c) (UnsafeMutableRawPointer?) -> UnsafeMutableRawPointer? = {
-            Unmanaged<BackgroundDestroy>.fromOpaque($0!).takeRetainedValue().destroy()
-            return nil
-        }
-        guard pthread_create(&thread, nil, start, retained.toOpaque()) == 0 else {
-            return retained.takeRetainedValue().destroy()
-        }
+        let thread = try? startThread(named: "kafka-destroy", stackBytes: Self.stackBytes) { self.destroy() }
+        guard let thread else { return destroy() }
         pthread_detach(thread)
         let deadline = Deadline(after: Self.timeout)
         while !isDone.load(ordering: .acquiring) && !deadline.hasPassed { usleep(500) }

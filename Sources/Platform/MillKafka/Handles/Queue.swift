@@ -12,7 +12,7 @@ final class Queue {
 
     deinit { rd_kafka_queue_destroy(pointer) }
 
-    /// Adds one to an eventfd whenever the queue stops being empty. Nil ends that.
+    /// Writes an 8-byte one to an eventfd or a pipe whenever the queue stops being empty. Nil ends that.
     func wake(_ descriptor: Int32?) {
         withUnsafeBytes(of: UInt64(1)) {
             rd_kafka_queue_io_event_enable(pointer, descriptor ?? -1, $0.baseAddress, $0.count)

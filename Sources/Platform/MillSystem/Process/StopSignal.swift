@@ -43,7 +43,7 @@ package enum StopSignal {
     /// Sleeps until the stop is raised (true) or the time runs out (false). Any number of threads may wait.
     @discardableResult
     package static func wait(_ timeout: Duration) -> Bool {
-        let descriptor = latch.descriptor
+        let descriptor = latch.polledDescriptor
         return isRaised || awaitInput(on: descriptor, within: timeout)
     }
 

@@ -23,9 +23,4 @@ extension Duration {
         default: "\(seconds / 3600) h \(seconds / 60 % 60) min"
         }
     }
-
-    /// Milliseconds as C's waiting calls take them: never negative, and rounded up so that a wait does not end early.
-    package var pollTimeout: Int32 {
-        Int32(Swift.min(Swift.max((self / .milliseconds(1)).rounded(.up), 0), Double(Int32.max)))
-    }
 }

@@ -52,7 +52,7 @@ final class AppleClient<Tag> {
     /// Only `receive` can tell that an answer is unusable, such as a proxy's page. It then returns the cause, and the
     /// call counts as failed: a host that gives nothing else is paused like one that is down.
     func poll(waiting timeout: Duration, or wakeup: WakeupEvent?, receive: (Tag, AppleReply) -> String?) {
-        for (call, result) in http.poll(timeout, orUntilReadable: wakeup?.descriptor) {
+        for (call, result) in http.poll(timeout, orUntilReadable: wakeup?.polledDescriptor) {
             let status = try? result.get().status
             var reply = AppleReply(result)
             if service == .receipts, status == 401, account.attributeToReceipt(on: call.route, isRetry: call.isRetry) {

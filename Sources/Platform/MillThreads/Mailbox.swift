@@ -3,11 +3,14 @@ import Synchronization
 /// A buffer that any thread adds to, and that one reader empties each time that it wakes.
 package final class Inbox<Buffer: Sendable>: Sendable {
     /// What the reader waits on. Its other sources of work may notify it too.
-    package let wakeup = WakeupEvent()
+    package let wakeup: WakeupEvent
     private let waiting: Mutex<Buffer>
     private let closed = Atomic(false)
 
-    package init(empty: Buffer) { waiting = Mutex(empty) }
+    package init(empty: Buffer, notifying wakeup: WakeupEvent) {
+        self.wakeup = wakeup
+        waiting = Mutex(empty)
+    }
 
     /// `append` returns whether the buffer was empty. If it was not, the reader has been notified already.
     package func add(_ append: (inout Buffer) -> Bool) {
@@ -31,8 +34,6 @@ package final class Inbox<Buffer: Sendable>: Sendable {
 package typealias Mailbox<Message: Sendable> = Inbox<[Message]>
 
 extension Inbox where Buffer: RangeReplaceableCollection {
-    package convenience init() { self.init(empty: Buffer()) }
-
     package func post(_ message: Buffer.Element) {
         add { messages in
             defer { messages.append(message) }
