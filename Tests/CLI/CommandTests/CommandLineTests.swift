@@ -80,7 +80,7 @@ final class CommandLineTests: XCTestCase {
             "policy aply --help": "there is no command 'policy aply'; did you mean policy apply?",
             "audit archve": "there is no command 'audit archve'; did you mean audit archive?",
             "policy": "name a command after policy: apply or show",
-            "-b k send": "name a command, before any option: send, policy, audit or completions",
+            "-b k send": "name a command, before any option: send, policy, audit, man-pages or completions",
             "send --wiat=secret": "send has no option '--wiat'; did you mean --wait?",
             "send --boot k": "send has no option '--boot'; did you mean --bootstrap-server?",
             "send -bootstrap-server k": "send has no option '-bootstrap-server'; did you mean --bootstrap-server?",

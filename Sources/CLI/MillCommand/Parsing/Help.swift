@@ -12,7 +12,6 @@ struct Help {
     var text: String {
         let members = program.members(of: topic)
         let options = command.map { $0.options + [.help] } ?? []
-        let examples = command.map { [$0.example] } ?? members.prefix(topic.isEmpty ? 1 : .max).map(\.example)
         let exampleLines = examples.flatMap { $0.split(separator: "\n") }.map { "  " + $0 }
         let sections: [[String]] = [
             Self.wrap(command?.summary ?? (topic.isEmpty ? program.summary : ""), to: Self.columns),
@@ -27,7 +26,11 @@ struct Help {
         return sections.filter { !$0.isEmpty }.map { $0.joined(separator: "\n") + "\n" }.joined(separator: "\n")
     }
 
-    private var usage: String {
+    var examples: [String] {
+        command.map { [$0.example] } ?? program.members(of: topic).prefix(topic.isEmpty ? 1 : .max).map(\.example)
+    }
+
+    var usage: String {
         let start = [program.name] + topic
         guard let command else { return (start + ["COMMAND [options]"]).joined(separator: " ") }
         let required = command.options.filter(\.isRequired).map { "\($0.spelling) \($0.valueName)" }
@@ -58,7 +61,7 @@ struct Help {
         return indent + option.spellings.joined(separator: ", ") + (option.kind == .flag ? "" : " " + option.valueName)
     }
 
-    private func explanation(of option: Option) -> String {
+    func explanation(of option: Option) -> String {
         option.help + (option.kind == .list ? " (repeatable)" : "")
             + (option.defaultValue.map { " (default: \($0))" } ?? "")
     }
@@ -73,7 +76,7 @@ struct Help {
         return [title + ":"] + lines
     }
 
-    private static func wrap(_ text: String, to width: Int) -> [String] {
+    static func wrap(_ text: String, to width: Int) -> [String] {
         text.split(whereSeparator: \.isWhitespace).reduce(into: []) { lines, word in
             if let last = lines.last, last.count + 1 + word.count <= width {
                 lines[lines.count - 1] += " " + word

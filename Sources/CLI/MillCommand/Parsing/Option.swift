@@ -1,4 +1,4 @@
-/// One row of the table that drives parsing, help, completions and the names of environment variables.
+/// One row of the table that drives parsing, help, man pages, completions and the names of variables.
 package struct Option: Hashable, Sendable {
     enum Kind { case flag, value, list }
 

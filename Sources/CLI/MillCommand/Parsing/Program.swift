@@ -2,7 +2,7 @@ import Glibc
 import MillEncoding
 import MillSystem
 
-/// A program made of commands. It adds `--help`, `--version` and `completions` to them.
+/// A program made of commands. It adds `--help`, `--version`, `man-pages` and `completions` to them.
 package struct Program: Sendable {
     /// What a command line asks for.
     package enum Request {
@@ -19,7 +19,10 @@ package struct Program: Sendable {
         self.name = name
         self.version = version
         self.summary = summary
-        self.commands = commands + [Completions.command(program: name, commands: commands)]
+        let manPages = ManPage.command(named: name) {
+            Program(name: name, version: version, summary: summary, commands: commands)
+        }
+        self.commands = commands + [manPages, Completions.command(program: name, commands: commands + [manPages])]
     }
 
     var variablePrefix: String { name.uppercased() + "_" }
