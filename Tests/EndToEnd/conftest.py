@@ -9,6 +9,7 @@ import ctypes
 import importlib.resources
 import json
 import os
+import platform
 import shutil
 import signal
 import socket
@@ -396,6 +397,8 @@ def mill(kafka: Kafka, tmp_path: Path) -> Iterator[Mill]:
 @pytest.fixture(scope="module")
 def noida_db(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Kafka]:
     """One broker with admin calls, which a single relay can stand in front of."""
+    if platform.machine() != "x86_64":
+        pytest.skip("noida-db is installed on x86-64 only")
     folder, port = tmp_path_factory.mktemp("noida"), free_port()
     # Not the package's launcher, whose child would outlive a kill.
     program = importlib.resources.files("noida_db") / "noida-db"
