@@ -1,7 +1,7 @@
 asyncapi: 3.0.0
 info:
   title: attestmill
-  version: 0.1.0
+  version: 0.2.0
   description: >-
     The topics of a pool that verifies Apple App Attest proofs, as a backend sees them. The state topic is the
     workers' own, and is left out.

@@ -6,6 +6,6 @@ let groups = [
 ]
 
 Program(
-    name: "mill-benchmarks", version: "0.1.0", summary: "The measurements that need attestmill's insides",
+    name: "mill-benchmarks", version: "0.2.0", summary: "The measurements that need attestmill's insides",
     commands: groups.flatMap { $0 }
 ).main()

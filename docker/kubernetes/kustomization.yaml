@@ -5,7 +5,7 @@ kind: Kustomization
 namespace: kafka
 
 images:
-  - {name: attestmill, newName: registry.example.com/attestmill, newTag: 0.1.0}
+  - {name: attestmill, newName: registry.example.com/attestmill, newTag: 0.2.0}
 
 resources:
   - topics.yaml

@@ -10,6 +10,6 @@ let groups = [
 ]
 
 Program(
-    name: "attestmill", version: "0.1.0", summary: "Verifies Apple App Attest proofs from Kafka",
+    name: "attestmill", version: "0.2.0", summary: "Verifies Apple App Attest proofs from Kafka",
     commands: groups.flatMap { $0 }
 ).main()
