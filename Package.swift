@@ -86,8 +86,10 @@ let adapters = folder(
         module("MillStorage", ["MillEngine", "MillLMDB", "MillSystem", "CMillXXHash"]),
     ])
 
-/// Seeded random numbers, a test CA and simulated phones.
-let testing = folder("Sources/Testing", [module("MillFixtures", ["MillMessages", "AppAttest"])])
+/// Seeded random numbers, a test CA and simulated phones, and their public API.
+let testing = folder(
+    "Sources/Testing",
+    [module("MillFixtures", ["MillMessages", "AppAttest"]), module("AppAttestTesting", ["MillFixtures"])])
 
 /// The worker, the audit, the gateway and the HTTP front. None of them parses arguments.
 let services = folder(
@@ -124,7 +126,8 @@ let tools: [Target] = [
 ]
 
 let testTargets = [
-    folder("Tests/Libraries", [tests("AppAttestTests", ["AppAttest"]), tests("ClientTests", ["AttestmillClient"])]),
+    folder(
+        "Tests/Libraries", [tests("AppAttestTests", ["AppAttestTesting"]), tests("ClientTests", ["AttestmillClient"])]),
     folder(
         "Tests/Core",
         [
@@ -161,6 +164,7 @@ let package = Package(
         .executable(name: "attestmill", targets: ["attestmill"]),
         .library(name: "AppAttest", targets: ["AppAttest"]),
         .library(name: "AttestmillClient", targets: ["AttestmillClient"]),
+        .library(name: "AppAttestTesting", targets: ["AppAttestTesting"]),
     ],
     targets: Array(
         ([shims, core, platform, libraries, adapters, testing, services, commandLine, tools] + testTargets).joined())

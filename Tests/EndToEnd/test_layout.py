@@ -14,7 +14,7 @@ BESIDE_RULES = {"MillCrypto": ["CMillOpenSSL", "CMillCurves", "MillPortability"]
 LAYERS_BELOW = {
     "Platform": {"Platform"},
     "Libraries": {"Core", "Platform"},
-    "Testing": {"Core", "Libraries"},
+    "Testing": {"Core", "Libraries", "Testing"},
     "Adapters": {"Core", "Libraries", "Platform"},
     "Services": {"Core", "Libraries", "Platform", "Adapters"},
     "CLI": {"Core", "Libraries", "Platform", "Adapters"},
@@ -44,9 +44,9 @@ EPOCH_DRAWS = {
 # Not code: the name of a librdkafka setting, in the advice for a misrouted job.
 PARTITIONER = "partitioner=murmur2_random"
 
-PUBLIC = ["AppAttest", "AttestmillClient"]
+PUBLIC = ["AppAttest", "AttestmillClient", "AppAttestTesting"]
 # All that the public modules are built from, but for the C modules. It has to compile on macOS too.
-PORTABLE = {*PUBLIC, "MillPortability", "MillThreads", "MillKafka", "MillEncoding", "MillCrypto", "MillMessages"}
+PORTABLE = {*PUBLIC, *RULES[:4], "MillPortability", "MillThreads", "MillKafka", "MillFixtures"}
 # Calls and paths that macOS lacks, or whose types or constants differ there.
 LINUX_ONLY = re.compile(
     r"/proc/|/sys/|\b(?:Glibc|eventfd|epoll_\w+|timerfd\w*|signalfd|inotify\w*|pipe2|accept4|ppoll|prctl|gettid"
@@ -81,8 +81,9 @@ def test_the_rules_can_reach_no_clock_file_or_socket():
 def test_each_module_imports_only_the_layers_below_it():
     assert {module for module, layer in LAYERS.items() if layer == "Core"} == set(RULES) - {"AppAttest"}
     for module in LAYERS.keys() - set(RULES):
-        # Any module may use the encodings, which know nothing of App Attest, and any command the parser.
-        shared = {"MillEncoding", "MillCommand"} if LAYERS[module] == "CLI" else {"MillEncoding"}
+        # Any module may use the encodings and the portable calls, which know nothing of App Attest, and any
+        # command the parser.
+        shared = {"MillEncoding", "MillPortability"} | ({"MillCommand"} if LAYERS[module] == "CLI" else set())
         used = {LAYERS[name] for name in imports(module) & LAYERS.keys() - shared}
         assert used <= LAYERS_BELOW[LAYERS[module]] | EXCEPTIONS.get(module, set()), module
 

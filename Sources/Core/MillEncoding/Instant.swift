@@ -40,6 +40,9 @@ package struct Instant: Hashable, Comparable, Sendable {
     package init(unixTime: Double) {
         self = Int64(exactly: (unixTime * 1000).rounded()).map(Instant.init(milliseconds:)) ?? .earliest
     }
+
+    /// In seconds since 1970.
+    package var unixTime: Double { Double(milliseconds) / 1000 }
 }
 
 /// A day of the Gregorian calendar.

@@ -17,8 +17,9 @@ final class AttestationTests: XCTestCase {
     }
 
     func testEachOfTheLibrarysReasonsIsAVerdictsRejection() {
-        for reason in ProofFailure.Reason.allCases {
-            XCTAssertEqual(Reason(rawValue: reason.rawValue)?.outcome, .rejected, reason.rawValue)
+        for reason in ProofFailure.Kind.allCases {
+            let outcome: Outcome = reason == .challengeTooShort ? .invalid : .rejected
+            XCTAssertEqual(Reason(rawValue: reason.rawValue)?.outcome, outcome, reason.rawValue)
         }
     }
 

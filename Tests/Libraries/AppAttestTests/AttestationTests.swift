@@ -33,7 +33,7 @@ final class AttestationTests: XCTestCase {
     }
 
     func testTheFirstFaultDecides() {
-        let faults: [(ProofFailure.Reason, (inout AttestationDraft) -> Void)] = [
+        let faults: [(ProofFailure.Code, (inout AttestationDraft) -> Void)] = [
             (.malformedObject, { $0.format = "packed" }),
             (.untrustedChain, { $0.issuer = TestAuthority.untrusted.intermediate }),
             (.certificateExpired, { $0.validity = Validity(now + day, now + day) }),

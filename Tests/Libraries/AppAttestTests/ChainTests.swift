@@ -8,7 +8,7 @@ import XCTest
 final class ChainTests: XCTestCase {
     private let authority = TestAuthority.shared
 
-    private func refusal(under authority: TestAuthority, at time: Instant = now) -> ProofFailure.Reason? {
+    private func refusal(under authority: TestAuthority, at time: Instant = now) -> ProofFailure.Code? {
         reason { try attested(by: authority).certified(by: authority.trustStore, at: time) }
     }
 

@@ -1,4 +1,5 @@
 import AppAttest
+import AppAttestTesting
 import MillEncoding
 import MillFixtures
 import MillMessages
@@ -38,5 +39,16 @@ final class FixtureTests: XCTestCase {
             var phone = FakePhone(seed: seed, authority: authority)
             XCTAssertNil(reason { try phone.attestation().certified(by: authority.trustStore) })
         }
+    }
+
+    func testThePublicPhoneHasEveryDefect() {
+        XCTAssertEqual(
+            Set(SimulatedPhone.AttestationDefect.allCases.map(\.description)),
+            Set(AttestationDefect.allCases.map(\.rawValue)))
+        XCTAssertEqual(
+            Set(SimulatedPhone.AssertionDefect.allCases.map(\.description)),
+            Set(AssertionDefect.allCases.map(\.rawValue)))
+        XCTAssertEqual(
+            Set(SimulatedPhone.ReceiptDefect.allCases.map(\.description)), Set(ReceiptDefect.allCases.map(\.rawValue)))
     }
 }

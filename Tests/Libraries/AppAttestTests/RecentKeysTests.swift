@@ -17,7 +17,7 @@ final class RecentKeysTests: XCTestCase {
         {
             let changed = job.with(object: job.object.flipping(bit: 0, at: place))
             let found = failure { try changed.certified(by: warm) }
-            XCTAssertEqual(found?.reason, .untrustedChain, "at \(place)")
+            XCTAssertEqual(found?.code, .untrustedChain, "at \(place)")
             XCTAssertEqual(found, failure { try changed.certified(by: newStore()) }, "at \(place)")
         }
     }

@@ -19,7 +19,7 @@ func failure<Value>(_ body: () throws -> Value) -> ProofFailure? {
     }
 }
 
-func reason<Value>(_ body: () throws -> Value) -> ProofFailure.Reason? { failure(body)?.reason }
+func reason<Value>(_ body: () throws -> Value) -> ProofFailure.Code? { failure(body)?.code }
 
 extension FakeJob {
     func attestation() throws -> Attestation {

@@ -57,13 +57,13 @@ extension Decision {
     private mutating func requireUnused(_ counter: UInt32, among replayWindow: ReplayWindow, window: UInt32)
         throws(Rejection)
     {
-        switch replayWindow.check(of: counter) {
-        case .new: return
-        case .unusedInWindow(let distance) where distance <= window: verdict.flags.insert(.outOfOrder)
-        case .used:
+        switch replayWindow.judge(counter, window: window) {
+        case .inOrder: return
+        case .outOfOrder: verdict.flags.insert(.outOfOrder)
+        case .replayed:
             throw Rejection(
                 .counterReplayed, "Counter \(counter) has been used; the highest is \(replayWindow.highest).")
-        case .unusedInWindow, .forgotten:
+        case .stale:
             throw Rejection(
                 .counterStale,
                 "Counter \(counter) is more than 'counter_window' (\(window)) below the highest, \(replayWindow.highest); "

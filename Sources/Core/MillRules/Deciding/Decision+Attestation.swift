@@ -56,7 +56,7 @@ extension Decision {
             return certified
         } catch {
             // The key ID is the only check that runs after the chain and the nonce have passed.
-            if error.reason == .keyIDMismatch { report(attestation, under: policy) }
+            if error.kind == .keyIDMismatch { report(attestation, under: policy) }
             throw Rejection(error)
         }
     }

@@ -170,7 +170,7 @@ package struct Decision: Sendable {
 
 extension Rejection {
     /// The library's reasons are a subset of the verdict's, under the same names.
-    package init(_ failure: ProofFailure) { self.init(Reason(rawValue: failure.reason.rawValue)!, failure.detail) }
+    package init(_ failure: ProofFailure) { self.init(Reason(rawValue: failure.kind.rawValue)!, failure.detail) }
 }
 
 /// Runs one of Apple's checks, and rethrows its `ProofFailure` as a `Rejection`.

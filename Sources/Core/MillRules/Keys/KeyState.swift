@@ -1,3 +1,4 @@
+import AppAttest
 import MillCrypto
 import MillEncoding
 import MillMessages
@@ -149,3 +150,6 @@ extension Verdict.KeyStatus {
         }
     }
 }
+
+/// It is in `AppAttest`, whose verifier has the same rule.
+package typealias ReplayWindow = AppAttest.ReplayWindow

@@ -1,12 +1,13 @@
 import MillCrypto
 import MillEncoding
+import MillPortability
 
 /// Verifies one app's attestations, assertions and receipts in this process, without calling Apple.
 ///
 /// ```swift
 /// let verifier = AppAttestVerifier(appID: "ABCDE12345.com.example.app")
-/// var key = try verifier.verifyAttestation(attestation, keyID: keyID, over: .data(challenge), unixTime: now).key
-/// try verifier.verifyAssertion(assertion, by: &key, over: .data(requestBody))
+/// let key = try verifier.verifyAttestation(attestation, keyID: keyID, over: .challenge(first), at: arrival).key
+/// let result = try verifier.verifyAssertion(assertion, by: key, over: .data(requestBody, challenge: second))
 /// ```
 ///
 /// A verifier keeps no state, and may be shared between threads. Issuing each challenge once, storing keys and
@@ -16,6 +17,8 @@ public struct AppAttestVerifier: Sendable {
     public let appID: String
     /// The environments whose keys are accepted.
     public let environments: Set<AppAttestEnvironment>
+    /// How counters and challenges are judged.
+    public let options: Options
     private var trust = TrustStore()
 
     /// A verifier that trusts Apple's roots and no others.
@@ -26,19 +29,44 @@ public struct AppAttestVerifier: Sendable {
     public init(appID: String, environments: Set<AppAttestEnvironment> = [.production]) {
         self.appID = appID
         self.environments = environments
+        options = Options()
     }
 
-    /// A verifier for tests, which trusts these roots beside Apple's. Nil unless each is one certificate in PEM.
-    public func trustingTestRoots(attestation: String, receipt: String) -> AppAttestVerifier? {
-        guard let attestation = RootCertificate(pem: attestation), let receipt = RootCertificate(pem: receipt) else {
-            return nil
+    /// The same, with a counter window or other rules for challenges. It throws if an option is out of range.
+    public init(appID: String, environments: Set<AppAttestEnvironment> = [.production], options: Options)
+        throws(AppAttestConfigurationError)
+    {
+        try options.check()
+        self.appID = appID
+        self.environments = environments
+        self.options = options
+    }
+
+    /// A verifier for tests, which trusts these roots beside Apple's. It throws unless each is one certificate in PEM.
+    public func trustingTestRoots(attestationPEM: String, receiptPEM: String) throws(AppAttestConfigurationError)
+        -> AppAttestVerifier
+    {
+        func root(_ pem: String, for purpose: String) throws(AppAttestConfigurationError) -> RootCertificate {
+            guard let root = RootCertificate(pem: pem) else {
+                throw .init(
+                    "The root for \(purpose) is not one certificate in PEM, from its BEGIN line to its END line.")
+            }
+            return root
         }
+        return trusting(
+            TrustStore(
+                attestationRoots: [try root(attestationPEM, for: "attestations")],
+                receiptRoots: [try root(receiptPEM, for: "receipts")]))
+    }
+
+    package func trusting(_ trust: TrustStore) -> AppAttestVerifier {
         var verifier = self
-        verifier.trust = TrustStore(attestationRoots: [attestation], receiptRoots: [receipt])
+        verifier.trust = trust
         return verifier
     }
 
-    /// Checks the certificates, nonce, key ID, app, environment and counter, and that a Mac is fully secured.
+    /// Checks the certificates, nonce, key ID, app, environment, counter and challenge, and that a Mac is fully
+    /// secured.
     ///
     /// Refuse the result if its key is already stored: storing it again would set the counter back to 0.
     ///
@@ -46,71 +74,73 @@ public struct AppAttestVerifier: Sendable {
     ///   - object: What `attestKey` returned.
     ///   - keyID: The base64 text that `generateKey` returned.
     ///   - clientData: What the app was to attest over. Build it from the challenge that this server stored.
-    ///   - unixTime: When the attestation arrived, as in `Date.now.timeIntervalSince1970`.
+    ///   - date: When the attestation arrived.
     public func verifyAttestation(
-        _ object: some Sequence<UInt8>, keyID: String, over clientData: ClientData, unixTime: Double
+        _ object: some Sequence<UInt8>, keyID: String, over clientData: ClientData, at date: Date
     ) throws(ProofFailure) -> AttestationResult {
-        let attestation = try Attestation(parsing: ByteSlice(object), clientDataHash: clientData.hash.span)
+        let time = Instant(unixTime: date.timeIntervalSince1970)
+        let attestation = try Attestation(parsing: ByteSlice(object), clientDataHash: clientData.clientDataHash.span)
         guard let keyID = Base64.decode(keyID).flatMap({ Digest($0) }) else {
             throw ProofFailure(.keyIDMismatch, "The key ID is not 32 bytes in base64, as generateKey returns it.")
         }
-        let certified = try attestation.certified(by: trust, at: Instant(unixTime: unixTime), keyID: keyID)
+        let certified = try attestation.certified(by: trust, at: time, keyID: keyID)
         try checkApp(certified.rpIDHash, named: certified.appID)
         let environment = try allowed(certified.environment)
         guard certified.counter == 0 else { throw .counterNotZero(certified.counter) }
         guard !certified.isInsecureMac else { throw .insecureMac }
+        try clientData.checkChallenge(under: options)
 
         let key = AttestedKey(publicKey: certified.publicKey.point, environment: environment, counter: 0)
         return AttestationResult(
             key: key, osVersion: certified.osVersion, build: AppBuild(certified.extensions),
-            receipt: Result { () throws(ProofFailure) in try verify(attestation.receipt, for: key, at: unixTime) })
+            receipt: Result { () throws(ProofFailure) in try verify(attestation.receipt, for: key, at: time) })
     }
 
-    /// Checks the signature, app, environment and counter, and then raises `key.counter`.
+    /// Checks the signature, app, environment, challenge and counter.
     ///
-    /// Store the new counter with a conditional write, and refuse the request if the stored one is no longer lower.
+    /// Store the result's key with a conditional write before serving the request, as ``AssertionResult`` says.
     /// Otherwise two copies of a request that arrive together both pass.
     ///
     /// - Parameters:
     ///   - object: What `generateAssertion` returned.
-    ///   - key: The stored key. It is left as it was if the assertion is refused.
-    ///   - clientData: What the app signed. The caller checks that it carries the expected challenge.
-    /// - Returns: The build that made this assertion, as far as the OS vouches for it.
-    @discardableResult
-    public func verifyAssertion(_ object: some Sequence<UInt8>, by key: inout AttestedKey, over clientData: ClientData)
-        throws(ProofFailure) -> AppBuild
+    ///   - key: The stored key.
+    ///   - clientData: What the app signed, with the challenge that this server stored.
+    public func verifyAssertion(_ object: some Sequence<UInt8>, by key: AttestedKey, over clientData: ClientData)
+        throws(ProofFailure) -> AssertionResult
     {
-        let assertion = try Assertion(parsing: ByteSlice(object), clientDataHash: clientData.hash.span)
+        try verifyAssertion(ByteSlice(object), by: key, over: clientData, window: UInt32(options.counterWindow))
+    }
+
+    func verifyAssertion(_ object: ByteSlice, by key: AttestedKey, over clientData: ClientData, window: UInt32)
+        throws(ProofFailure) -> AssertionResult
+    {
+        let assertion = try Assertion(parsing: object, clientDataHash: clientData.clientDataHash.span)
         let signed = try assertion.signed(by: key.checked(or: .badSignature))
         try checkApp(signed.rpIDHash, named: nil)
         _ = try allowed(key.environment)
-        guard signed.counter > key.counter else {
-            throw ProofFailure(
-                .counterReplayed,
-                "The counter is \(signed.counter) and must be above \(key.counter); have the app sign the request again."
-            )
-        }
-        key.counter = signed.counter
-        return AppBuild(signed.extensions)
+        try clientData.checkChallenge(under: options)
+        return AssertionResult(
+            key: try key.using(signed.counter, window: window), previousKey: key, counter: signed.counter,
+            build: AppBuild(signed.extensions))
     }
 
-    /// Checks a receipt's signature, signer, app and key, and that it was created within 5 minutes of `unixTime`.
+    /// Checks a receipt's signature, signer, app and key, and that it was created within 5 minutes of `date`.
     ///
     /// - Parameters:
     ///   - receipt: Apple's answer to a refresh, decoded from base64.
     ///   - key: The stored key that the receipt should be about.
-    ///   - unixTime: When the receipt arrived, as in `Date.now.timeIntervalSince1970`.
-    public func verifyReceipt(_ receipt: some Sequence<UInt8>, for key: AttestedKey, unixTime: Double)
+    ///   - date: When the receipt arrived.
+    public func verifyReceipt(_ receipt: some Sequence<UInt8>, for key: AttestedKey, at date: Date)
         throws(ProofFailure) -> FraudReceipt
     {
-        try verify(Receipt(ByteSlice(receipt)), for: key, at: unixTime)
+        try verify(Receipt(ByteSlice(receipt)), for: key, at: Instant(unixTime: date.timeIntervalSince1970))
     }
 
-    private func verify(_ receipt: Receipt, for key: AttestedKey, at unixTime: Double) throws(ProofFailure)
+    private func verify(_ receipt: Receipt, for key: AttestedKey, at time: Instant) throws(ProofFailure)
         -> FraudReceipt
     {
         let verified = try receipt.verified(by: trust, appID: appID, key: key.checked(or: .badReceipt))
-        try verified.checkFreshness(at: Instant(unixTime: unixTime))
+        try verified.checkFreshness(at: time)
         return FraudReceipt(Bytes(receipt.bytes), verified)
     }
 

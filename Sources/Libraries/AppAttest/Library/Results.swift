@@ -1,5 +1,3 @@
-import MillEncoding
-
 /// A verified attestation.
 public struct AttestationResult: Sendable {
     /// What to store.
@@ -13,43 +11,22 @@ public struct AttestationResult: Sendable {
     public let receipt: Result<FraudReceipt, ProofFailure>
 }
 
-/// What the OS says about the app that made a proof. Both values are nil before OS 27, and where the app could have
-/// written them itself.
-public struct AppBuild: Hashable, Sendable {
-    /// How the build was signed: 2 TestFlight, 3 development, 4 App Store, 5 enterprise or ad hoc, 6 Developer ID.
-    public let validationCategory: UInt32?
-    /// The app's `CFBundleVersion`. Macs do not send it.
-    public let bundleVersion: String?
+/// A verified assertion, whose counter is used up only once ``key`` has been stored.
+///
+/// Store it with a write that succeeds only while the stored key still equals ``previousKey``, and serve the request
+/// only after that. If the write finds another key there, verify the assertion again with that one.
+public struct AssertionResult: Hashable, Sendable {
+    /// What to store.
+    public let key: AttestedKey
+    /// The key that the assertion was verified with.
+    public let previousKey: AttestedKey
+    /// The assertion's counter.
+    public let counter: UInt32
+    /// The build that made the assertion.
+    public let build: AppBuild
 
-    init(_ extensions: Extensions?) {
-        let trusted = extensions?.isTrusted == true ? extensions : nil
-        validationCategory = trusted?.validationCategory
-        bundleVersion = trusted?.bundleVersion
-    }
-}
-
-/// A verified receipt. Its times are in seconds since 1970.
-public struct FraudReceipt: Hashable, Sendable {
-    /// What to store, and later send to Apple to get a newer receipt.
-    public let bytes: [UInt8]
-    /// How many keys the device has attested for this app in 30 days. Only a refreshed receipt has it.
-    public let riskMetric: UInt32?
-    /// When Apple made it.
-    public let createdAt: Double
-    /// Apple will not refresh it before this time. Nil in an attestation's receipt, which can be refreshed at once.
-    public let notBefore: Double?
-    /// Apple will not refresh it after this time.
-    public let expiresAt: Double
-
-    init(_ bytes: Bytes, _ receipt: VerifiedReceipt) {
-        self.bytes = bytes
-        riskMetric = receipt.riskMetric
-        createdAt = receipt.createdAt.unixTime
-        notBefore = receipt.notBefore?.unixTime
-        expiresAt = receipt.expiresAt.unixTime
-    }
-}
-
-extension Instant {
-    fileprivate var unixTime: Double { Double(milliseconds) / 1000 }
+    /// The highest counter before this assertion.
+    public var previousCounter: UInt32 { previousKey.counter }
+    /// Whether a later assertion overtook this one, which only a counter window allows.
+    public var isOutOfOrder: Bool { counter < previousCounter }
 }

@@ -9,6 +9,9 @@ package struct ReplayWindow: Equatable, Sendable {
         case forgotten
     }
 
+    /// What becomes of an assertion with that counter.
+    package enum Judgement: Sendable { case inOrder, outOfOrder, replayed, stale }
+
     package static let remembered: UInt32 = 64
 
     package private(set) var highest: UInt32
@@ -32,6 +35,16 @@ package struct ReplayWindow: Equatable, Sendable {
         return usedBelow >> (distance - 1) & 1 == 1 ? .used : .unusedInWindow(by: distance)
     }
 
+    /// `window` is how far below the highest an unused counter may be.
+    package func judge(_ counter: UInt32, window: UInt32) -> Judgement {
+        switch check(of: counter) {
+        case .new: .inOrder
+        case .unusedInWindow(let distance): distance <= window ? .outOfOrder : .stale
+        case .used: .replayed
+        case .forgotten: .stale
+        }
+    }
+
     // Swift's `<<` gives 0 for a shift of 64 or more, which clears the window when the counter jumps past it.
     package mutating func use(_ counter: UInt32) {
         if counter > highest {
@@ -46,5 +59,18 @@ package struct ReplayWindow: Equatable, Sendable {
         highest = max(highest, counter)
         let existing = ~(UInt64.max << highest)
         usedBelow |= existing & UInt64.max << (counter == highest ? 0 : highest - counter - 1)
+    }
+}
+
+/// The form in which `AttestedKey` holds it.
+extension ReplayWindow {
+    /// Numbers that it has no bit for are ignored.
+    init(highest: UInt32, unused: [UInt32]) {
+        self.init(usedThrough: highest)
+        for counter in unused where counter < highest { usedBelow &= ~(1 << (highest - counter - 1)) }
+    }
+
+    func unused(within window: UInt32) -> [UInt32] {
+        (highest - min(window, highest)..<highest).filter { judge($0, window: window) == .outOfOrder }
     }
 }
