@@ -27,7 +27,7 @@ struct Backend {
             .attestation(request.body, keyID: request["attest-key"], over: .challenge(challenge.utf8), subject: account)
         )
         // The second is said only of a proof that holds, for this account: the app is trying again.
-        let isRegistered = verdict.outcome == .accepted || verdict.reason == "key_already_registered"
+        let isRegistered = verdict.outcome == .accepted || verdict.reasonCode == .keyAlreadyRegistered
         return isRegistered ? (200, "registered") : refusal(verdict)
     }
 
@@ -41,12 +41,12 @@ struct Backend {
         return verdict.outcome == .accepted ? (200, "paid") : refusal(verdict)
     }
 
-    private func refusal(_ verdict: AttestmillClient.Verdict) -> Response {
-        let reason = verdict.reason ?? ""
+    private func refusal(_ verdict: AttestmillVerdict) -> Response {
+        let reason = verdict.reasonCode?.rawValue ?? ""
         print("\(reason): \(verdict.detail ?? "")")
         if verdict.outcome == .rejected { return (403, reason) }
         // A job is malformed if what the app sent is. Any other `invalid` is this backend's fault, or the pool's.
-        return reason == "malformed_job" ? (400, "malformed_request") : (500, reason)
+        return verdict.reasonCode == .malformedJob ? (400, "malformed_request") : (500, reason)
     }
 }
 

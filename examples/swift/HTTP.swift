@@ -4,6 +4,9 @@ import Foundation
 
 typealias Response = (status: Int, text: String)
 
+/// `SOCK_STREAM`, which has this value on Linux and on macOS, but not the same type.
+private let streamSocket: Int32 = 1
+
 struct Request {
     var path = ""
     var headers: [String: String] = [:]
@@ -15,7 +18,7 @@ struct Request {
 
 func serveHTTP(on port: UInt16, _ respond: @escaping @Sendable (Request) async -> Response) async throws {
     signal(SIGPIPE, SIG_IGN)
-    let (listener, size) = (socket(AF_INET, Int32(SOCK_STREAM.rawValue), 0), socklen_t(MemoryLayout<sockaddr>.size))
+    let (listener, size) = (socket(AF_INET, streamSocket, 0), socklen_t(MemoryLayout<sockaddr>.size))
     var (address, reuse) = (sockaddr_in(), Int32(1))
     (address.sin_family, address.sin_port) = (sa_family_t(AF_INET), port.bigEndian)
     address.sin_addr.s_addr = inet_addr("127.0.0.1")

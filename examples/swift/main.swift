@@ -10,8 +10,9 @@ guard CommandLine.arguments.count == 3, let port = UInt16(CommandLine.arguments[
     quit("Usage: example-backend BOOTSTRAP_SERVERS PORT")
 }
 do {
-    let backend = Backend(mill: try await AttestmillClient(.init(bootstrapServers: CommandLine.arguments[1])))
-    try await serveHTTP(on: port, backend.respond)
+    try await withAttestmillClient(AttestmillConfiguration(bootstrapServers: CommandLine.arguments[1])) { mill in
+        try await serveHTTP(on: port, Backend(mill: mill).respond)
+    }
 } catch {
     quit("\(error)")
 }

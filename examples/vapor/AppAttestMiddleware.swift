@@ -1,5 +1,5 @@
-// The protected route of the example backends, for Vapor 4. Only its syntax is checked: it has never been compiled
-// against Vapor, or run.
+// The protected route of the example backends, for Vapor 4. It is compiled only against stand-ins for Vapor's types,
+// and has never been run.
 
 import AttestmillClient
 import Vapor
@@ -30,11 +30,11 @@ struct AppAttestMiddleware: AsyncMiddleware {
         let target = request.url.path + (request.url.query.map { "?\($0)" } ?? "")
         let signed =
             Array("\(challenge) \(request.method.rawValue) \(target) ".utf8) + (body.map(Array.init(buffer:)) ?? [])
-        var job = AttestmillClient.Job.assertion(
+        var job = AttestmillJob.assertion(
             assertion, keyID: keyID, over: .clientData(signed, challenge: challenge.utf8), subject: account)
         job.headers["traceparent"] = request.headers.first(name: "traceparent")
 
-        let verdict: AttestmillClient.Verdict
+        let verdict: AttestmillVerdict
         do {
             verdict = try await mill.verify(job)
         } catch let error as AttestmillError {
@@ -43,9 +43,16 @@ struct AppAttestMiddleware: AsyncMiddleware {
         }
         guard verdict.outcome == .accepted else {
             request.logger.notice("\(verdict.detail ?? "")")
-            let ownFault: HTTPStatus = verdict.reason == "malformed_job" ? .badRequest : .internalServerError
-            throw Abort(verdict.outcome == .rejected ? .forbidden : ownFault, reason: verdict.reason)
+            let ownFault: HTTPStatus = verdict.reasonCode == .malformedJob ? .badRequest : .internalServerError
+            throw Abort(verdict.outcome == .rejected ? .forbidden : ownFault, reason: verdict.reasonCode?.rawValue)
         }
         return try await next.respond(to: request)
     }
+}
+
+/// Lets the calls that are under way finish when the app stops: `app.lifecycle.use(AttestmillLifecycle(mill: mill))`.
+struct AttestmillLifecycle: LifecycleHandler {
+    let mill: AttestmillClient
+
+    func shutdownAsync(_ application: Application) async { await mill.shutdown() }
 }

@@ -92,6 +92,11 @@ package final class JobExchange {
         return hasMore ? .zero : calls.isEmpty ? .seconds(1) : nextSweep.remaining
     }
 
+    /// Ends every open call. A job that was sent may still be decided.
+    func failAll(with error: AttestmillError) {
+        for number in Array(calls.keys) { fail(number, error) }
+    }
+
     private func replaceProducer() {
         guard replacements.allowsTry(), let new = try? makeProducer(), let topic = try? new.topic(jobs.name) else {
             return

@@ -1,16 +1,36 @@
 import MillKafka
+import Synchronization
 
 /// What a new client or stream asks of the cluster, all within one timeout. It blocks.
 struct MetadataLookup {
     /// A cluster of very many topics takes seconds to list them.
     private static let listingTimeout = Duration.seconds(10)
 
+    /// librdkafka would report a token provider's error only as a broker that does not answer.
+    private final class TokenError: Sendable {
+        let last = Mutex<(any Error)?>(nil)
+    }
+
     private let admin: Admin
+    private let tokenError = TokenError()
     private let timeout: Duration
     private let deadline: Deadline
     private var partitionCounts: [String: Int32] = [:]
 
-    init(_ configuration: AttestmillClient.Configuration) throws(AttestmillError) {
+    init(_ configuration: AttestmillConfiguration) throws(AttestmillError) {
+        var configuration = configuration
+        if let provider = configuration.tokenProvider {
+            configuration.tokenProvider = { [tokenError] in
+                do {
+                    let token = try provider()
+                    tokenError.last.withLock { $0 = nil }
+                    return token
+                } catch {
+                    tokenError.last.withLock { $0 = error }
+                    throw error
+                }
+            }
+        }
         admin = try configuration.client(Admin.init)
         timeout = configuration.connectTimeout
         deadline = Deadline(after: timeout)
@@ -42,7 +62,8 @@ struct MetadataLookup {
         do {
             return try retrying(until: deadline, firstTimeout: firstTimeout, question)
         } catch  where error.kind == .unreachable {
-            throw AttestmillError(unreachable: admin, within: timeout)
+            let thrown = tokenError.last.withLock { $0 }
+            throw AttestmillError(unreachable: admin, within: timeout, cause: thrown ?? error)
         } catch {
             throw AttestmillError(failingTo: action, error)
         }

@@ -7,11 +7,11 @@ import MillThreads
 final class RequestDispatcher: EventLoop {
     enum Completion {
         case acknowledgement(Promise<Void>)
-        case verdict(Promise<AttestmillClient.Verdict>)
+        case verdict(Promise<AttestmillVerdict>)
     }
 
     struct Call {
-        let job: AttestmillClient.Job
+        let job: AttestmillJob
         let timeout: Duration
         let goal: Completion
         let start = ContinuousClock.now
@@ -20,7 +20,7 @@ final class RequestDispatcher: EventLoop {
     let startupResult: Void = ()
     private let exchange: JobExchange
 
-    init(_ configuration: AttestmillClient.Configuration, notifying wakeup: WakeupEvent) throws(AttestmillError) {
+    init(_ configuration: AttestmillConfiguration, notifying wakeup: WakeupEvent) throws(AttestmillError) {
         let topic = try configuration.checkedNamespace().topic(.jobs)
         let consumer = try configuration.client(Consumer.init)
         let lookup = try MetadataLookup(configuration)
@@ -34,9 +34,14 @@ final class RequestDispatcher: EventLoop {
                 return producer
             }
         } catch {
-            throw error as? AttestmillError ?? AttestmillError(.configuration, "Cannot write to \(topic): \(error).")
+            throw error as? AttestmillError
+                ?? AttestmillError(.configuration, "Cannot write to \(topic): \(error).", cause: error)
         }
     }
+
+    var isBusy: Bool { exchange.openCallCount > 0 }
+
+    func stop() { exchange.failAll(with: .shutDown) }
 
     func work(on newCalls: [Call]) -> Duration {
         for call in newCalls {

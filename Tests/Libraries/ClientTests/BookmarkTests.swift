@@ -8,7 +8,7 @@ final class BookmarkTests: XCTestCase {
         for seed in UInt64(0)..<200 {
             var random = SeededRandom(seed: seed)
             let jobs = (Int64(0)..<120).filter { _ in Int.random(in: 0..<4, using: &random) > 0 }
-            var bookmark = AttestmillClient.Bookmark(topic: "verdicts", nextRecords: [0, 0])
+            var bookmark = AttestmillBookmark(topic: "verdicts", nextRecords: [0, 0])
             var (workers, passed) = ([[0], [0]], [[Int64](), []])
             while let partition = (0..<2).filter({ workers[$0].max()! < jobs.count }).randomElement(using: &random) {
                 if Int.random(in: 0..<40, using: &random) == 0 {

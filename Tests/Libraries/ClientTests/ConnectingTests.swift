@@ -1,12 +1,13 @@
 import AttestmillClient
 import Foundation
 import MillKafka
+import Synchronization
 import XCTest
 
 final class ConnectingTests: XCTestCase {
     func testEachMistakeInTheConfigurationIsNamed() async throws {
         let pool = try Pool()
-        let mistakes: [(cause: String, make: (inout AttestmillClient.Configuration) -> Void)] = [
+        let mistakes: [(cause: String, make: (inout AttestmillConfiguration) -> Void)] = [
             ("no topic staging.jobs", { $0.namespace = "staging" }),
             ("'my pool'", { $0.namespace = "my pool" }),
             ("no topic attestmill.replies.pod", { $0.replyTopic = "attestmill.replies.pod" }),
@@ -32,16 +33,31 @@ final class ConnectingTests: XCTestCase {
         try await patient.value.send(.sample(0))
     }
 
-    func testAFailingTokenSourceIsNamed() async throws {
+    func testAFailingTokenProviderIsTheCauseAndIsLoggedAsAnError() async throws {
         struct TokenUnavailable: Error {}
         let pool = try Pool()
-        await assertThrows(.unavailable, naming: "TokenUnavailable") {
+        let levels = Mutex<Set<AttestmillConfiguration.LogLevel>>([])
+        let error = await assertThrows(.unavailable, naming: "TokenUnavailable") {
             try await pool.client {
                 $0.kafkaSettings = ["security.protocol": "sasl_plaintext", "sasl.mechanism": "OAUTHBEARER"]
-                $0.oauthToken = { throw TokenUnavailable() }
+                $0.tokenProvider = { throw TokenUnavailable() }
+                $0.logHandler = { level, line in
+                    if line.contains("TokenUnavailable") { levels.withLock { _ = $0.insert(level) } }
+                }
                 $0.connectTimeout = .seconds(1)
             }
         }
+        XCTAssert(error?.cause is TokenUnavailable)
+        XCTAssertEqual(levels.withLock { $0 }, [.error])
+    }
+
+    func testAnErrorOfLibrdkafkaIsTheCause() async throws {
+        let pool = try Pool()
+        let error = await assertThrows(.configuration, naming: "linger") {
+            try await pool.client { $0.kafkaSettings["linger"] = "1" }
+        }
+        let invalidArgument: Int32 = -186
+        XCTAssertEqual((error?.cause as? AttestmillError.KafkaFailure)?.code, invalidArgument)
     }
 
     func testNoThreadOutlivesAClientOrAStream() async throws {
@@ -53,7 +69,9 @@ final class ConnectingTests: XCTestCase {
         let pool = try Pool()
         do {
             let client = try await pool.client()
-            let stream = try await client.verdicts()
+            var stream = try await client.verdictStream().makeAsyncIterator()
+            try await pool.publish([0], in: 0)
+            _ = try await stream.next()
             try await eventually { try threads() == 2 }
             withExtendedLifetime((client, stream)) {}
         }

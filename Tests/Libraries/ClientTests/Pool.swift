@@ -25,8 +25,8 @@ final class Pool: Sendable {
         }
     }
 
-    func client(_ edit: (inout AttestmillClient.Configuration) -> Void = { _ in }) async throws -> AttestmillClient {
-        var configuration = AttestmillClient.Configuration(bootstrapServers: cluster.address)
+    func client(_ edit: (inout AttestmillConfiguration) -> Void = { _ in }) async throws -> AttestmillClient {
+        var configuration = AttestmillConfiguration(bootstrapServers: cluster.address)
         configuration.kafkaSettings = ["fetch.wait.max.ms": "10"]
         edit(&configuration)
         return try await AttestmillClient(configuration)
@@ -91,15 +91,18 @@ func eventually(_ condition: () throws -> Bool) async throws {
     }
 }
 
+@discardableResult
 func assertThrows<Value>(
-    _ kind: AttestmillError.Kind, naming cause: String, file: StaticString = #filePath, line: UInt = #line,
+    _ code: AttestmillError.Code, naming cause: String, file: StaticString = #filePath, line: UInt = #line,
     _ body: () async throws -> Value
-) async {
+) async -> AttestmillError? {
     do {
         XCTFail("no error, but \(try await body())", file: file, line: line)
+        return nil
     } catch {
-        XCTAssertEqual((error as? AttestmillError)?.kind, kind, "\(error)", file: file, line: line)
+        XCTAssertEqual((error as? AttestmillError)?.code, code, "\(error)", file: file, line: line)
         XCTAssert("\(error)".contains(cause), "\(error)", file: file, line: line)
+        return error as? AttestmillError
     }
 }
 
@@ -110,7 +113,7 @@ func assertCancels<Value>(_ task: Task<Value, any Error>, file: StaticString = #
     }
 }
 
-extension AttestmillClient.Job {
+extension AttestmillJob {
     /// An assertion of one of many keys.
     static func sample(_ key: Int, id: String? = nil, size: Int = 1) -> Self {
         var keyID = Bytes(repeating: 0xFB, count: 24)

@@ -10,28 +10,29 @@ final class StreamTests: XCTestCase {
         try pool.write(Array("[]".utf8), to: "attestmill.verdicts", 0)
         try await pool.publish([1, 3, 4, 3, 5], in: 0)
         try await pool.publish([0, 0, 1], in: 1)
-        let seen = try await pool.client().verdicts(from: .beginning).take(7)
+        let seen = try await pool.client().verdictStream(from: .beginning).take(7)
         XCTAssertEqual(seen, [0: [0, 1, 3, 4, 5], 1: [0, 1]])
     }
 
     func testNowIsWhenTheStreamWasOpenedAndNotWhenItIsFirstRead() async throws {
         let pool = try Pool()
         try await pool.publish(0..<3, in: 0)
-        let stream = try await pool.client().verdicts()
+        let stream = try await pool.client().verdictStream()
         try await pool.publish(3..<5, in: 0)
-        let seen = try await stream.take(2)
-        XCTAssertEqual(seen, [0: [3, 4]])
+        async let first = stream.take(2)
+        async let second = stream.take(2)
+        let seen = try await [first, second]
+        XCTAssertEqual(seen, [[0: [3, 4]], [0: [3, 4]]], "each loop begins at the stream's start")
     }
 
     func testABookmarkResumesInTheMiddleOfABatchAndRemembersWhatWasSeen() async throws {
         let pool = try Pool()
         let client = try await pool.client()
         try await pool.publish([0, 1, 2, 1, 2, 3, 4], in: 1)
-        let first = try await client.verdicts(from: .beginning)
-        _ = try await first.take(3)
+        let third = try await client.verdictStream(from: .beginning).first { $0.verdict.offset == 2 }
         let stored = #"{"places":[{"nextRecord":0},{"lastJob":2,"nextRecord":3}],"topic":"attestmill.verdicts"}"#
-        XCTAssertEqual(first.bookmark, try bookmark(stored))
-        let seen = try await client.verdicts(from: .bookmark(bookmark(stored))).take(2)
+        XCTAssertEqual(third?.bookmark, try bookmark(stored))
+        let seen = try await client.verdictStream(from: .bookmark(bookmark(stored))).take(2)
         XCTAssertEqual(seen, [1: [3, 4]])
     }
 
@@ -40,9 +41,9 @@ final class StreamTests: XCTestCase {
         let client = try await pool.client()
         for (topic, places) in [("other", [0, 0]), ("attestmill", [0]), ("attestmill", [0, -2])] as [(String, [Int64])]
         {
-            let bookmark = AttestmillClient.Bookmark(topic: "\(topic).verdicts", nextRecords: places)
+            let bookmark = AttestmillBookmark(topic: "\(topic).verdicts", nextRecords: places)
             await assertThrows(.configuration, naming: "attestmill.verdicts") {
-                try await client.verdicts(from: .bookmark(bookmark))
+                try await client.verdictStream(from: .bookmark(bookmark))
             }
         }
     }
@@ -50,17 +51,18 @@ final class StreamTests: XCTestCase {
     func testDeletedVerdictsAreNeverSteppedOver() async throws {
         let pool = try Pool()
         let client = try await pool.client()
-        let bookmark = try await client.verdicts().bookmark
+        let bookmark = try await client.verdictStream().start
         try await pool.publish(0..<20, in: 0, padding: 500_000)  // Twice what the mock keeps.
-        let stream = try await client.verdicts(from: .bookmark(bookmark))
+        var stream = try await client.verdictStream(from: .bookmark(bookmark)).makeAsyncIterator()
         for _ in 0..<2 { await assertThrows(.verdictsDeleted, naming: "retention") { try await stream.next() } }
     }
 
     func testNoVerdictIsLostWhereverCancellationsFall() async throws {
         let (pool, count) = (try Pool(), Int64(150))
-        let stream = try await pool.client().verdicts()
+        let stream = try await pool.client().verdictStream()
         async let published: Void = { for offset in 0..<count { try await pool.publish([offset], in: 0) } }()
         let reader = Reader(stream)
+        try await reader.read(until: 1)
         var cancellations = 0
         while await reader.offsets.count < count, cancellations < 100_000 {
             let loop = Task { try await reader.read() }
@@ -73,23 +75,29 @@ final class StreamTests: XCTestCase {
         XCTAssertEqual(offsets, Array(0..<count))
     }
 
-    private func bookmark(_ json: String) throws -> AttestmillClient.Bookmark {
-        try JSONDecoder().decode(AttestmillClient.Bookmark.self, from: Data(json.utf8))
+    private func bookmark(_ json: String) throws -> AttestmillBookmark {
+        try JSONDecoder().decode(AttestmillBookmark.self, from: Data(json.utf8))
     }
 }
 
+/// Goes on with one iterator, however often it is cancelled.
 private actor Reader {
-    private let stream: AttestmillClient.VerdictStream
+    private let stream: AttestmillVerdictStream
+    private var iterator: AttestmillVerdictStream.AsyncIterator?
     private(set) var offsets: [Int64] = []
 
-    init(_ stream: sending AttestmillClient.VerdictStream) { self.stream = stream }
+    init(_ stream: AttestmillVerdictStream) { self.stream = stream }
 
-    func read() async throws { for try await verdict in stream { offsets.append(verdict.offset) } }
+    func read(until count: Int = .max) async throws {
+        var iterator = iterator ?? stream.makeAsyncIterator()
+        defer { self.iterator = iterator }
+        while offsets.count < count, let item = try await iterator.next() { offsets.append(item.verdict.offset) }
+    }
 }
 
-extension AttestmillClient.VerdictStream {
-    /// The job offsets of the next verdicts, by partition.
+extension AttestmillVerdictStream {
+    /// The job offsets of the first verdicts, by partition.
     fileprivate func take(_ count: Int) async throws -> [Int: [Int64]] {
-        try await prefix(count).reduce(into: [:]) { $0[$1.partition, default: []].append($1.offset) }
+        try await prefix(count).reduce(into: [:]) { $0[$1.verdict.partition, default: []].append($1.verdict.offset) }
     }
 }

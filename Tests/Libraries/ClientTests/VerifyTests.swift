@@ -21,7 +21,7 @@ final class VerifyTests: XCTestCase {
         for (key, call) in calls.enumerated() {
             let verdict = try await call.value
             XCTAssertEqual(
-                verdict.keyID, try JSONValue(parsing: AttestmillClient.Job.sample(key).json)["key_id"]?.string)
+                verdict.keyID, try JSONValue(parsing: AttestmillJob.sample(key).json)["key_id"]?.string)
         }
     }
 
@@ -45,14 +45,14 @@ final class VerifyTests: XCTestCase {
         let job = try await pool.jobs(1)[0]
         XCTAssertNil(job.key)
         try pool.reply(to: job) { ($0.outcome, $0.rejection) = (.invalid, Rejection(.malformedJob, "No.")) }
-        let reason = try await verdict.reason
-        XCTAssertEqual(reason, "malformed_job")
+        let reason = try await verdict.reasonCode
+        XCTAssertEqual(reason, .malformedJob)
     }
 
     func testAJobKeepsItsHeadersButCannotRedirectItsReply() async throws {
         let pool = try Pool(topics: ["jobs": 1, "replies-eu": 2])
         let client = try await pool.client { $0.replyTopic = "attestmill.replies-eu" }
-        var job = AttestmillClient.Job.sample(0)
+        var job = AttestmillJob.sample(0)
         job.headers = ["traceparent": "00-ab", "kafka_replyTopic": "elsewhere", "kafka_correlationId": "mine"]
         async let verdict = client.verify(job)
         let record = try await pool.jobs(1)[0]
@@ -78,7 +78,7 @@ final class VerifyTests: XCTestCase {
 
     func testALateVerdictIsNotTakenForThatOfTheRetry() async throws {
         let pool = try Pool()
-        let (client, job) = (try await pool.client(), AttestmillClient.Job.sample(0))
+        let (client, job) = (try await pool.client(), AttestmillJob.sample(0))
         try await client.send(.sample(0))
         await assertThrows(.timedOut, naming: "Is a worker running") {
             try await client.verify(job, timeout: .seconds(2))

@@ -24,7 +24,7 @@ package final class ReplyReader {
         }
     }
 
-    convenience init(_ consumer: Consumer, _ configuration: AttestmillClient.Configuration, _ lookup: MetadataLookup)
+    convenience init(_ consumer: Consumer, _ configuration: AttestmillConfiguration, _ lookup: MetadataLookup)
         throws(AttestmillError)
     {
         let prefix = try configuration.checkedNamespace().replyPrefix
@@ -65,6 +65,7 @@ package final class ReplyReader {
         }
         let hint = lastError.map { "Reading it fails: \($0)." } ?? "Is a worker running, and may it write there?"
         return AttestmillError(
-            .timedOut, "The broker has the job, but no verdict came to \(address.topicName) within \(timeout). \(hint)")
+            .timedOut, "The broker has the job, but no verdict came to \(address.topicName) within \(timeout). \(hint)",
+            cause: lastError)
     }
 }

@@ -4,31 +4,21 @@ import MillThreads
 /// Reads the verdicts topic for a stream, a batch each time that it is asked, so that a slow reader holds it back.
 final class VerdictReader: EventLoop {
     typealias Request = Promise<[Consumer.Event]>
-    typealias Options = (configuration: AttestmillClient.Configuration, start: AttestmillClient.VerdictStream.Start)
 
     private static let batchMax = 1024
 
-    let startupResult: AttestmillClient.Bookmark
+    let startupResult: AttestmillBookmark
+    let isBusy = false
     private let consumer: Consumer
     private var request: Request?
     /// Kept if its request was cancelled.
     private var batch: [Consumer.Event] = []
 
-    init(_ options: Options, notifying wakeup: WakeupEvent) throws(AttestmillError) {
-        let topic = try options.configuration.checkedNamespace().topic(.verdicts)
+    init(_ options: StreamOptions, notifying wakeup: WakeupEvent) throws(AttestmillError) {
         consumer = try options.configuration.client(Consumer.init)
         consumer.wake(wakeup.descriptor)
-        let lookup = try MetadataLookup(options.configuration)
-        let held = try lookup.offsets(of: topic, partitions: 0..<lookup.partitionCount(of: topic))
-        switch options.start {
-        case .beginning: startupResult = .init(topic: topic, nextRecords: held.map(\.lowerBound))
-        case .now: startupResult = .init(topic: topic, nextRecords: held.map(\.upperBound))
-        case .bookmark(let bookmark): startupResult = bookmark
-        }
-        guard startupResult.topic == topic, startupResult.places.count == held.count else {
-            throw AttestmillError(
-                .configuration, "The bookmark is not one of \(topic) and its \(held.count) partitions.")
-        }
+        startupResult = try StartLookup(options, notifying: wakeup).startupResult
+        let topic = startupResult.topic
         do {
             for (partition, place) in startupResult.places.enumerated() {
                 try consumer.start(topic, Int32(partition), at: .offset(place.nextRecord))
@@ -46,4 +36,6 @@ final class VerdictReader: EventLoop {
         }
         return .seconds(1)
     }
+
+    func stop() { request?.settle(.failure(AttestmillError.shutDown)) }
 }

@@ -44,7 +44,7 @@ struct InvariantChecker {
     /// The client's stream, which drops repeats by the highest offset so far, hands on each job's verdict once and in
     /// order. That holds only if the first copies are in order.
     func checkWhatAReaderSees() throws {
-        var bookmark = AttestmillClient.Bookmark(topic: "verdicts", nextRecords: [0])
+        var bookmark = AttestmillBookmark(topic: "verdicts", nextRecords: [0])
         let seen = written.verdicts.enumerated()
             .filter { bookmark.pass(0, record: Int64($0.offset), job: $0.element.offset) }.map(\.element.offset)
         let decided = history.entries.filter { $0.decision != nil }.map(\.job.offset)
