@@ -1,4 +1,4 @@
-// The pointers that pthread passes to a callback are optional on Linux and not on macOS, so each is cast to an optional.
+// The pointers that pthread passes to a callback are optional on Linux and not on macOS, so each is cast.
 
 /// Runs `body` on a new thread, which the caller must join or detach.
 package func startThread(named name: String, stackBytes: Int, _ body: sending @escaping () -> Void)
