@@ -22,14 +22,17 @@ final class AttestationTests: XCTestCase {
     }
 
     func testSignatureChecksAreTheLeafAndTheReceiptOfTrustedIssuersOnly() throws {
-        var phone = FakePhone()
-        let trust = phone.authority.trustStore
+        let authority = TestAuthority.random()
+        var phone = FakePhone(authority: authority)
+        let trust = authority.trustStore
         let first = try phone.attestation().attestation()
         XCTAssertEqual(first.signatureChecks(under: trust).count, 1, "the receipt's signer is new")
         _ = try first.receipt.verified(by: trust, appID: phone.appID, key: phone.publicKey)
-        XCTAssertEqual(try attested().attestation().signatureChecks(under: trust).map { $0.check() }, [true, true])
-        XCTAssertEqual(try attested { $0.receipt = [1] }.attestation().signatureChecks(under: trust).count, 1)
-        XCTAssertEqual(try attested().attestation().signatureChecks(under: TrustStore()), [])
+        let second = try attested(by: authority).attestation()
+        XCTAssertEqual(second.signatureChecks(under: trust).map { $0.check() }, [true, true])
+        XCTAssertEqual(second.signatureChecks(under: TrustStore()), [])
+        let damaged = try attested(by: authority) { $0.receipt = [1] }.attestation()
+        XCTAssertEqual(damaged.signatureChecks(under: trust).count, 1)
     }
 
     func testTheFirstFaultDecides() {

@@ -36,6 +36,25 @@ final class RecentKeysTests: XCTestCase {
         }
     }
 
+    func testAnotherStoresSignerIsBatchedButNotTrusted() throws {
+        let authority = TestAuthority.random()
+        var phone = FakePhone(authority: authority)
+        let attestation = try phone.attestation().attestation()
+        let root = try XCTUnwrap(RootCertificate(pem: authority.attestationRoot.pem))
+        let other = TrustStore(attestationRoots: [root])
+        XCTAssertEqual(attestation.signatureChecks(under: other).count, 1)
+        _ = try attestation.receipt.verified(by: authority.trustStore, appID: phone.appID, key: phone.publicKey)
+
+        let verifier = SignatureVerifier(.auto)
+        for check in attestation.signatureChecks(under: other) { verifier.add(check) }
+        let checked = verifier.run()
+        XCTAssertEqual(checked.map(\.isValid), [true, true])
+        let found = reason {
+            try attestation.receipt.verified(by: other, appID: phone.appID, key: phone.publicKey, given: checked)
+        }
+        XCTAssertEqual(found, .badReceipt)
+    }
+
     func testBytesDifferWhereverOneDoes() {
         for count in 0...25 {
             let bytes = Bytes((0..<count + 3).map { UInt8($0) })

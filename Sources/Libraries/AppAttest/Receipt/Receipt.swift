@@ -17,10 +17,10 @@ package struct Receipt: Sendable {
         return [data.signer.signature.signatureCheck(by: signer.key)]
     }
 
-    /// The same, but only if its signer is in the cache of recent keys, which costs no signature verification.
+    /// The same, but only if its signer has lately been validated, which costs no signature verification.
     func signatureChecks(ofKnownSignersIn trust: TrustStore) -> [SignatureCheck] {
-        guard let data = try? signedData(), let signer = trust.knownSigner(of: data) else { return [] }
-        return [data.signer.signature.signatureCheck(by: signer.key)]
+        guard let data = try? signedData(), let signer = trust.likelySigner(of: data) else { return [] }
+        return [data.signer.signature.signatureCheck(by: signer)]
     }
 
     /// Checks all but freshness, which only the caller can judge.

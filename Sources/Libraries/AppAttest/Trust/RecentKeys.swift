@@ -1,7 +1,7 @@
 import MillEncoding
 import Synchronization
 
-/// A cache of the last few keys that one `TrustStore` validated, keyed by the exact bytes of their certificates.
+/// A cache of the last few keys that have been validated, keyed by the exact bytes of their certificates.
 ///
 /// Nearly every job has the same certificates, and comparing them is much faster than parsing and hashing them. Equal
 /// bytes would be validated the same way again, so a hit cannot change a result.
@@ -32,9 +32,14 @@ final class RecentKeys: Sendable {
     {
         if let known = key(in: certificates, signer: signer) { return known }
         let key = try validate()
-        guard certificates.count + signer.count <= Self.bytesMax else { return key }
+        add(key, in: certificates, signer: signer)
+        return key
+    }
+
+    func add(_ key: TrustedKey, in certificates: ByteSlice, signer: ByteSlice) {
+        guard certificates.count + signer.count <= Self.bytesMax, self.key(in: certificates, signer: signer) == nil
+        else { return }
         let entry = Entry(certificates: Bytes(certificates)[...], signer: Bytes(signer)[...], key: key)
         entries.withLock { $0 = [entry] + $0.prefix(Self.entriesMax - 1) }
-        return key
     }
 }

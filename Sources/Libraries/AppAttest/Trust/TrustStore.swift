@@ -7,6 +7,9 @@ package final class TrustStore: Sendable {
     /// Apple's receipt signer stands under one CA; the rest is room for a longer chain.
     private static let receiptChainMax = 4
 
+    /// The signers that any store has lately validated, for `likelySigner`. Each partition has a store of its own.
+    private static let likelySigners = RecentKeys()
+
     private let attestationRoots: [RootCertificate]
     private let receiptRoots: [RootCertificate]
     private let recentIssuers = RecentKeys()
@@ -22,13 +25,17 @@ package final class TrustStore: Sendable {
         try recentIssuers.key(in: der) { () throws(ProofFailure) in try validate(intermediate: der) }
     }
 
-    func knownSigner(of receipt: SignedData) -> TrustedKey? {
-        recentSigners.key(in: receipt.certificateList.encoded, signer: receipt.signer.identifier)
+    /// The key that `signer(of:)` will give if it gives any, where that is known at no cost. This store may not trust
+    /// it, so it serves only to choose the signatures that a batch verifies in advance.
+    func likelySigner(of receipt: SignedData) -> IssuerKey? {
+        let (certificates, signer) = (receipt.certificateList.encoded, receipt.signer.identifier)
+        let known = recentSigners.key(in: certificates, signer: signer)
+        return (known ?? Self.likelySigners.key(in: certificates, signer: signer))?.key
     }
 
     func signer(of receipt: SignedData) throws(ProofFailure) -> TrustedKey {
-        try recentSigners.key(in: receipt.certificateList.encoded, signer: receipt.signer.identifier) {
-            () throws(ProofFailure) in
+        let (certificates, signer) = (receipt.certificateList.encoded, receipt.signer.identifier)
+        return try recentSigners.key(in: certificates, signer: signer) { () throws(ProofFailure) in
             let carried = try receipt.certificates()
             guard let certificate = carried.first(where: receipt.signer.owns) else {
                 throw .receipt("The receipt does not carry its signer's certificate.")
@@ -37,6 +44,7 @@ package final class TrustStore: Sendable {
                 throw .receipt(
                     "The receipt's signer is not a receipt signer under Apple Root CA - G3 or under a test root.")
             }
+            Self.likelySigners.add(key, in: certificates, signer: signer)
             return key
         }
     }
