@@ -17,9 +17,8 @@ package final class GroupMember: KafkaClient, @unchecked Sendable {
     let handle: ClientHandle
     private let topic: String
     private let events: Queue
-    private var uncommitted: [Int32: Int64] = [:]
-    private var metadata: [Int32: String] = [:]
-    private var committing: [Int32: Int64]?
+    private var uncommitted: [Int32: Commit] = [:]
+    private var committing: [Int32: Commit]?
     private var commitPause = Deadline(after: .zero)
     private var isClosed = false
     private var wasEverAssigned = false
@@ -62,11 +61,13 @@ package final class GroupMember: KafkaClient, @unchecked Sendable {
 
     /// Publishes the next offset of each partition, without waiting. During a rebalance it is held back for a later
     /// `poll`: the broker would refuse it, and before 2.10 librdkafka then gives up the whole assignment.
-    package func commit(_ offsets: [Int32: Int64], metadata: [Int32: String] = [:]) {
-        self.metadata.merge(metadata) { _, newer in newer }
-        uncommitted.merge(offsets) { _, newer in newer }
+    package func commit(_ commits: [Int32: Commit]) {
+        uncommitted.merge(commits) { _, newer in newer }
         if commitPause.hasPassed && committing == nil { sendCommit() }
     }
+
+    /// The same with no metadata.
+    package func commit(_ offsets: [Int32: Int64]) { commit(offsets.mapValues { Commit(offset: $0) }) }
 
     /// Sends the last commit and leaves the group. A member with a `group.instance.id` keeps its place until its
     /// session ends, so that a restart moves nothing.
@@ -180,12 +181,12 @@ package final class GroupMember: KafkaClient, @unchecked Sendable {
 
     private func sendCommit() {
         guard !isClosed, !uncommitted.isEmpty, !handle.callbacks.isJoining.load(ordering: .relaxed) else { return }
-        let offsets = uncommitted.filter { assignment.contains($0.key) }
+        let commits = uncommitted.filter { assignment.contains($0.key) }
         uncommitted = [:]
-        guard !offsets.isEmpty else { return }
-        let code = PartitionList(topic: topic, offsets: offsets, metadata: metadata).withPointer {
+        guard !commits.isEmpty else { return }
+        let code = PartitionList(topic: topic, commits: commits).withPointer {
             rd_kafka_commit_queue(handle.pointer, $0, events.pointer, nil, nil)
         }
-        if code == RD_KAFKA_RESP_ERR_NO_ERROR { committing = offsets }
+        if code == RD_KAFKA_RESP_ERR_NO_ERROR { committing = commits }
     }
 }

@@ -35,7 +35,7 @@ package final class Worker {
     /// Longer than it takes to join again after the group's coordinator has failed.
     private static let evictedServiceTimeMax = Duration.seconds(60)
     static let commitInterval = Duration.seconds(1)
-    private static let drainCheckpointInterval = Duration.seconds(1)
+    private static let drainCheckpointInterval = Duration.milliseconds(500)
     private static let cleanupInterval = Duration.seconds(600)
     /// The main thread's longest sleep.
     private static let tick = Duration.milliseconds(250)
@@ -197,7 +197,7 @@ package final class Worker {
             let commit = Commit(offset: offset, metadata: metadata.text)
             if committed.updateValue(commit, forKey: partition) != commit { changed[partition] = commit }
         }
-        member.commit(changed.mapValues(\.offset), metadata: changed.mapValues(\.metadata))
+        member.commit(changed)
     }
 
     // MARK: Giving partitions up

@@ -68,7 +68,7 @@ final class GroupMemberTests: XCTestCase {
             return try committed() == Dictionary(uniqueKeysWithValues: kept.map { ($0, offset) })
         }
         let last = Dictionary(uniqueKeysWithValues: kept.map { ($0, offset + 1) })
-        first.member.commit(last, metadata: last.mapValues { "café \($0)" })
+        first.member.commit(last.mapValues { Commit(offset: $0, metadata: "café \($0)") })
         first.member.close(timeout: MockTopic.timeout, revoked: first.release)
         XCTAssertEqual(first.held, [])
         XCTAssertEqual(try commits(), last.mapValues { Commit(offset: $0, metadata: "café \($0)") })

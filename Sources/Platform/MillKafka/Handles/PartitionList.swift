@@ -6,18 +6,22 @@ final class PartitionList {
 
     private let pointer: Pointer
 
-    init(topic: String, offsets: [Int32: Int64], metadata: [Int32: String] = [:]) {
-        pointer = rd_kafka_topic_partition_list_new(Int32(offsets.count))
-        for (partition, offset) in offsets.sorted(by: <) {
+    init(topic: String, commits: [Int32: Commit]) {
+        pointer = rd_kafka_topic_partition_list_new(Int32(commits.count))
+        for (partition, commit) in commits.sorted(by: { $0.key < $1.key }) {
             let element: UnsafeMutablePointer = rd_kafka_topic_partition_list_add(pointer, topic, partition)
-            element.pointee.offset = offset
-            guard let text = metadata[partition], !text.isEmpty else { continue }
+            element.pointee.offset = commit.offset
+            guard case let text = commit.metadata, !text.isEmpty else { continue }
             // The list frees it.
             let count = text.utf8.count
             element.pointee.metadata = rd_kafka_mem_malloc(nil, count)
             element.pointee.metadata_size = count
             UnsafeMutableRawBufferPointer(start: element.pointee.metadata, count: count).copyBytes(from: text.utf8)
         }
+    }
+
+    convenience init(topic: String, offsets: [Int32: Int64]) {
+        self.init(topic: topic, commits: offsets.mapValues { Commit(offset: $0) })
     }
 
     convenience init(topic: String, partitions: some Sequence<Int32>, offset: Int64) {
