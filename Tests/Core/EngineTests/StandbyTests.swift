@@ -229,6 +229,21 @@ final class StandbyTests: PoolTestCase {
         XCTAssertEqual(broker[0].verdicts.count, 4)
     }
 
+    func testASuccessorThatHasFilledAnEmptyStoreGoesOnFromTheNewestCheckpoint() throws {
+        let successor = Worker(broker, settings: settings)
+        successor.assign(0)
+        try successor.run { successor.status()?.phase == .serving }
+        send(phone.assertion())
+        try owner.settle()
+        try successor.advance()
+        _ = successor.io.fetch(.state, 0, atMost: 100)
+        while try successor.deliver(.state, of: 0) {}
+        try successor.advance()
+        try successor.run()
+        XCTAssertEqual(successor.events, [.serving(0, from: 3), .restoringAgain(0), .serving(0, from: 4)])
+        XCTAssertEqual(broker[0].verdicts.count, 4)
+    }
+
     func testAnIdleOwnerTombstonesAZombiesLateWrite() throws {
         let old = try XCTUnwrap(history.state(of: phone.keyID))
         send(phone.job(.erase))

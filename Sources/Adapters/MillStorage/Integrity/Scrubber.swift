@@ -21,7 +21,7 @@ final class Scrubber {
         try task.take()?.result?.get()
         let since = idleSince ?? now
         idleSince = since
-        return now - since >= max(Self.pauseMin, Self.pauseForEachEntry * entryCount)
+        return now - since >= Self.pauseMin && now - since >= Self.pauseForEachEntry * entryCount
     }
 
     func start(on thread: TaskThread?, checking file: DataFile, against commit: CommitState) {

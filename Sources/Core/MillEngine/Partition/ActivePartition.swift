@@ -5,7 +5,8 @@ import MillRules
 /// A partition that decides jobs. From time to time it follows the state topic, and then checkpoints them. It stops by
 /// setting `partitionState.error`.
 final class ActivePartition {
-    enum StepResult { case waited, madeProgress, needsRestore }
+    /// The only way in which it finishes by itself.
+    enum Outcome { case needsRestore }
 
     private enum Task {
         case following(FollowTask)
@@ -27,16 +28,18 @@ final class ActivePartition {
     private var pace = CheckpointPace()
     private var followedAt: Duration
     private var lastTurnAt: Duration
-    /// Whether it has stood still since it last followed the state topic, so that another worker may be far ahead.
-    private var hasStalled = false
+    /// Whether another worker may have gone far ahead since it last read the state topic: it has stood still, or has
+    /// spent that time on filling an empty store.
+    private var mayBeFarBehind: Bool
 
     init(
-        _ partitionState: PartitionState, standby: Standby?, metadata: StoreMetadata, stateTopicEpoch: Int64,
+        _ partitionState: PartitionState, standby: Standby?, after merge: StateMerge, stateTopicEpoch: Int64,
         store: any Store, acks: AckTracker, at now: Duration
     ) {
         self.partitionState = partitionState
         self.standby = standby
-        self.metadata = metadata
+        metadata = merge.metadata
+        mayBeFarBehind = !merge.isWarm
         self.store = store
         self.acks = acks
         self.stateTopicEpoch = stateTopicEpoch
@@ -120,52 +123,53 @@ final class ActivePartition {
     /// Takes one step of the task under way, or starts one that is due. `wait` is for the next checkpoint.
     func advance(
         at now: Duration, wait: ClosedRange<Duration>, within budget: MemoryBudget, settings: Engine.Settings
-    ) throws(StoreFault) -> StepResult {
-        if now - exchange(&lastTurnAt, with: now) > settings.tuning.followWaitMax { hasStalled = true }
+    ) throws(StoreFault) -> StepResult<Outcome> {
+        if now - exchange(&lastTurnAt, with: now) > settings.tuning.followWaitMax { mayBeFarBehind = true }
         if case .checkpointing(let checkpointing) = task { return try step(checkpointing, settings) }
         let isCheckpointDue = needsCheckpoint && pace.isDue(at: now, wait: wait, tuning: settings.tuning)
         guard let following else {
-            let isDue = isCheckpointDue || isSilent || hasStalled || now - followedAt >= settings.tuning.followInterval
+            let isDue =
+                isCheckpointDue || isSilent || mayBeFarBehind || now - followedAt >= settings.tuning.followInterval
             guard isDue, acks.isStateAcknowledged else { return .waited }
             task = .following(
                 try FollowTask(for: partitionState, in: store, acks: acks, sortBytes: budget.followSortBytes))
             return .madeProgress
         }
-        // With no memory for more jobs it would never draw level, and after a stall only by repeating many verdicts.
-        if budget.exhaustedBy != nil || hasStalled, following.isCheckpointAhead { return .needsRestore }
+        // With no memory for more jobs it would never draw level, and from far behind only by repeating many verdicts.
+        if budget.exhaustedBy != nil || mayBeFarBehind, following.isCheckpointAhead { return .finished(.needsRestore) }
 
         let urgency: FollowTask.Urgency =
             isSilent ? .untilNextCheckpoint : isCheckpointDue ? .beforeCheckpoint : .toTheEnd
-        switch try following.advance(at: now, urgency, tuning: settings.tuning) {
-        case .waited: return .waited
-        case .madeProgress: return .madeProgress
-        case .needsRestore: return .needsRestore
-        case .finished(let merged): adopt(merged)
-        case .gaveUp: break
-        }
-        task = nil
-        followedAt = now
-        hasStalled = false
-        if isCheckpointDue, needsCheckpoint { try startCheckpoint(settings) }
-        return .madeProgress
+        let result = try step(following, at: now, urgency, settings)
+        if task == nil, isCheckpointDue, needsCheckpoint { try startCheckpoint(settings) }
+        return result
     }
 
     /// The same for a partition that no longer reads any topic: a last checkpoint, at once.
-    func close(at now: Duration, settings: Engine.Settings) throws(StoreFault) -> StepResult {
+    func close(at now: Duration, settings: Engine.Settings) throws(StoreFault) -> StepResult<Outcome> {
         switch task {
         case .checkpointing(let checkpointing): return try step(checkpointing, settings)
         case .following(let following) where following.isMerging:
-            switch try following.advance(at: now, .toTheEnd, tuning: settings.tuning) {
-            case .waited: return .waited
-            case .madeProgress: break
-            case .needsRestore, .gaveUp: return .needsRestore
-            case .finished(let merged):
-                adopt(merged)
-                task = nil
-            }
+            return try step(following, at: now, .toTheEnd, settings)
         case .following: task = nil
         case nil: try startCheckpoint(settings)
         }
+        return .madeProgress
+    }
+
+    private func step(
+        _ following: FollowTask, at now: Duration, _ urgency: FollowTask.Urgency, _ settings: Engine.Settings
+    ) throws(StoreFault) -> StepResult<Outcome> {
+        switch try following.advance(at: now, urgency, tuning: settings.tuning) {
+        case .waited: return .waited
+        case .madeProgress: return .madeProgress
+        case .finished(.needsRestore): return .finished(.needsRestore)
+        case .finished(.merged(let merged)): adopt(merged)
+        case .finished(.gaveUp): break
+        }
+        task = nil
+        followedAt = now
+        mayBeFarBehind = false
         return .madeProgress
     }
 
@@ -178,7 +182,9 @@ final class ActivePartition {
         pace.noteCheckpoint()
     }
 
-    private func step(_ checkpointing: CheckpointTask, _ settings: Engine.Settings) throws(StoreFault) -> StepResult {
+    private func step(
+        _ checkpointing: CheckpointTask, _ settings: Engine.Settings
+    ) throws(StoreFault) -> StepResult<Outcome> {
         let madeProgress = try checkpointing.advance(
             through: acks, to: store, sliceKeys: settings.tuning.checkpointSliceKeys)
         if let committed = checkpointing.committed {

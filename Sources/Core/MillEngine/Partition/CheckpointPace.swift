@@ -3,6 +3,24 @@
 /// A checkpoint writes each changed key once, however many jobs changed it. So a worker that is behind does least work
 /// if it waits, and what it risks is only that the next owner decides those jobs again.
 struct CheckpointPace {
+    /// One partition's waits for `isDue`. They are worked out once, since dividing a `Duration` is slow.
+    struct Waits {
+        let usual, withBacklog: ClosedRange<Duration>
+        /// Shorter. If another partition's refused write caused the loss, it will recur after that partition's pause,
+        /// and with no checkpoint in between this one would repeat ever more jobs.
+        let afterLostWrites: ClosedRange<Duration>
+
+        init(of partition: Int32, under settings: Engine.Settings) {
+            // Each partition's is a little different, so that their checkpoints drift apart.
+            let interval = settings.checkpointInterval * (48 + Int(partition) * 7 % 17) / 64
+            let wait = settings.takeoverTime == nil ? interval : interval / settings.tuning.standbyCheckpointsInInterval
+            let shortWait = min(interval, settings.tuning.retryPause / 4)
+            usual = wait...wait
+            withBacklog = wait...wait * settings.tuning.backlogIntervalsMax
+            afterLostWrites = shortWait...shortWait
+        }
+    }
+
     /// When the first job that no checkpoint covers was noticed.
     private var behindSince: Duration?
     /// The jobs that no checkpoint covers.

@@ -6,10 +6,9 @@ import MillMessages
 /// It merges only the effects of jobs that this worker has decided too. Those keys are all among its dirty ones, so no
 /// verdict can depend on when the merge lands.
 final class FollowTask {
-    enum StepResult {
-        case waited, madeProgress
+    enum Outcome {
         /// The store holds all that was read.
-        case finished(StoreMetadata)
+        case merged(StoreMetadata)
         /// Nothing has changed, and the next task reads the same records again.
         case gaveUp
         /// Only a restore can go on from what was read, such as a checkpoint far beyond this worker's position.
@@ -64,9 +63,9 @@ final class FollowTask {
         hasReachedEnd = true
     }
 
-    func advance(at now: Duration, _ urgency: Urgency, tuning: Tuning) throws(StoreFault) -> StepResult {
+    func advance(at now: Duration, _ urgency: Urgency, tuning: Tuning) throws(StoreFault) -> StepResult<Outcome> {
         if let mergeTask { return try advance(mergeTask) }
-        guard !reader.hasNewGap else { return .needsRestore }
+        guard !reader.hasNewGap else { return .finished(.needsRestore) }
         guard urgency != .untilNextCheckpoint || reader.hasNewCheckpoint else { return .waited }
         let since = waitingSince ?? now
         waitingSince = since
@@ -82,21 +81,21 @@ final class FollowTask {
             return .madeProgress
         }
         guard isOverdue else { return .waited }
-        if isCheckpointAhead { return .needsRestore }
+        if isCheckpointAhead { return .finished(.needsRestore) }
         guard urgency == .beforeCheckpoint else { return .waited }
         acks.io.stop(.state, acks.partition)
-        return .gaveUp
+        return .finished(.gaveUp)
     }
 
-    private func advance(_ mergeTask: MergeTask) throws(StoreFault) -> StepResult {
+    private func advance(_ mergeTask: MergeTask) throws(StoreFault) -> StepResult<Outcome> {
         switch try mergeTask.advance(hasRoom: true, dirtyKeys: partitionState.withKeys { $0 }) {
         case .waited: return .waited
         case .madeProgress: return .madeProgress
         case .finished: break
         }
         let merged = mergeTask.merge.metadata
-        guard merged.missingKeyCount == 0, merged.missingPolicyRevision == nil else { return .needsRestore }
+        guard merged.missingKeyCount == 0, merged.missingPolicyRevision == nil else { return .finished(.needsRestore) }
         if mergeTask.hasWritten { try partitionState.dropStoredKeys() }
-        return .finished(merged)
+        return .finished(.merged(merged))
     }
 }

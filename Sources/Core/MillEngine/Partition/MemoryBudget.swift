@@ -16,17 +16,21 @@ struct MemoryBudget {
     private(set) var mergingPartitions: [Int32] = []
 
     init(of tuning: Tuning, among partitions: [Partition]) {
-        let restoring = partitions.filter { $0.restoring != nil }
+        var restoring: [Partition] = []
+        var usage = Usage()
         var changed = 0
         var changedMax = 1
-        for serving in partitions.lazy.compactMap(\.serving) {
+        for partition in partitions {
+            if partition.restoring != nil { restoring.append(partition) }
+            guard let serving = partition.serving else { continue }
+            usage.add(serving)
             changed += serving.partitionState.dirtyCount
             if serving.canStartCheckpoint { changedMax = max(changedMax, serving.partitionState.dirtyCount) }
         }
         earlyCheckpointKeys = min(tuning.partitionDirtyKeysMax, changed >= tuning.dirtyKeysMax ? changedMax : .max)
         sortBytes = tuning.sortBytes * Self.fullSortersMax / max(Self.fullSortersMax, restoring.count)
         followSortBytes = tuning.sortBytes * Self.fullSortersMax / max(Self.fullSortersMax, partitions.count)
-        if Self.isExhausted(tuning, by: partitions) {
+        if usage.exhausts(tuning) {
             exhaustedBy = partitions.max { $0.serving?.memoryBytes ?? 0 < $1.serving?.memoryBytes ?? 0 }?.number
         }
 
@@ -41,12 +45,22 @@ struct MemoryBudget {
     }
 
     static func isExhausted(_ tuning: Tuning, by partitions: [Partition]) -> Bool {
-        var keys = 0
-        var heldBytes = 0
-        for serving in partitions.lazy.compactMap(\.serving) {
+        var usage = Usage()
+        for partition in partitions { if let serving = partition.serving { usage.add(serving) } }
+        return usage.exhausts(tuning)
+    }
+
+    private struct Usage {
+        private var keys = 0
+        private var heldBytes = 0
+
+        mutating func add(_ serving: ActivePartition) {
             keys += serving.partitionState.unstoredCount
             heldBytes += serving.standby?.unwrittenBytes ?? 0
         }
-        return keys >= 2 * tuning.dirtyKeysMax || heldBytes >= tuning.standbyBytesMax
+
+        func exhausts(_ tuning: Tuning) -> Bool {
+            keys >= 2 * tuning.dirtyKeysMax || heldBytes >= tuning.standbyBytesMax
+        }
     }
 }

@@ -1,7 +1,5 @@
 /// Carries out a `StateMerge`, a short step at a time: each slice's tombstones, and then its write to the store.
 final class MergeTask {
-    enum StepResult { case waited, madeProgress, finished }
-
     let merge: StateMerge
     /// Whether the store has been given anything.
     private(set) var hasWritten = false
@@ -16,8 +14,8 @@ final class MergeTask {
         self.acks = acks
     }
 
-    /// The next slice is merged only if `hasRoom`.
-    func advance(hasRoom: Bool, dirtyKeys: KeyTable = KeyTable()) throws(StoreFault) -> StepResult {
+    /// The next slice is merged only if `hasRoom`. It has finished when the store holds all that was merged.
+    func advance(hasRoom: Bool, dirtyKeys: KeyTable = KeyTable()) throws(StoreFault) -> StepResult<StateMerge> {
         if let write = unwritten {
             guard acks.isStateAcknowledged, try !store.isWriting() else { return .waited }
             store.begin(write)
@@ -27,7 +25,7 @@ final class MergeTask {
         }
         guard hasRoom else { return .waited }
         guard let slice = try merge.nextSlice(takingPointsFrom: dirtyKeys) else {
-            return try store.isWriting() ? .waited : .finished
+            return try store.isWriting() ? .waited : .finished(merge)
         }
         for key in slice.replaced { acks.writeTombstone(key) }
         unwritten = slice.write

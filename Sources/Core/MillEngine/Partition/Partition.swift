@@ -30,8 +30,7 @@ final class Partition {
     private var newStateTopicEpoch: Int64?
     /// The offset that a checkpoint has been asked to cover.
     private var requestedCheckpoint: Int64?
-    /// Each partition's is a little different, so that their checkpoints drift apart.
-    private let checkpointInterval: Duration
+    private let checkpointWaits: CheckpointPace.Waits
     private let store: any Store
     private unowned let engine: Engine
 
@@ -39,7 +38,7 @@ final class Partition {
         self.number = number
         self.store = store
         self.engine = engine
-        checkpointInterval = engine.settings.checkpointInterval * (48 + Int(number) * 7 % 17) / 64
+        checkpointWaits = CheckpointPace.Waits(of: number, under: engine.settings)
         acks = engine.newAckTracker(for: number)
         phase = .restoring(
             RestoreTask(store, disposal: .keep, acks: acks, sliceKeys: engine.settings.tuning.mergeSliceKeys))
@@ -157,13 +156,13 @@ final class Partition {
             let wait = isOverBudget || requestedCheckpoint != nil ? Self.noWait : checkpointWait
             let result = try serving.advance(
                 at: engine.now, wait: wait, within: budget, settings: engine.settings)
-            guard result == .needsRestore else { return result == .madeProgress }
+            guard result == .finished(.needsRestore) else { return result == .madeProgress }
             engine.report(.restoringAgain(number))
             restart(.keep)
         case .closing(let serving, let cause):
             if !serving.isCheckpointed {
                 let result = try serving.close(at: engine.now, settings: engine.settings)
-                guard result == .needsRestore else { return result == .madeProgress }
+                guard result == .finished(.needsRestore) else { return result == .madeProgress }
             }
             if let cause { stop(cause) } else { phase = .released }
         case .stopped(let cause, let since, let disposal):
@@ -174,17 +173,11 @@ final class Partition {
         return true
     }
 
-    /// Shorter for a while after writes were lost. If another partition's refused write caused that, it will recur
-    /// after that partition's pause, and with no checkpoint in between this one would repeat ever more jobs.
     private var checkpointWait: ClosedRange<Duration> {
-        let tuning = engine.settings.tuning
-        guard let writesLostAt, engine.now - writesLostAt < tuning.retryPause else {
-            let usual =
-                serving?.standby == nil ? checkpointInterval : checkpointInterval / tuning.standbyCheckpointsInInterval
-            return usual...usual * (engine.hasBacklog ? tuning.backlogIntervalsMax : 1)
+        if let writesLostAt, engine.now - writesLostAt < engine.settings.tuning.retryPause {
+            return checkpointWaits.afterLostWrites
         }
-        let wait = min(checkpointInterval, tuning.retryPause / 4)
-        return wait...wait
+        return engine.hasBacklog ? checkpointWaits.withBacklog : checkpointWaits.usual
     }
 
     private func serve(after merge: StateMerge) throws(StoreFault) {
@@ -203,7 +196,7 @@ final class Partition {
             Standby(takeoverTime: $0, over: partitionState, acks: acks, report: engine.report)
         }
         let serving = ActivePartition(
-            partitionState, standby: standby, metadata: merge.metadata, stateTopicEpoch: stateTopicEpoch, store: store,
+            partitionState, standby: standby, after: merge, stateTopicEpoch: stateTopicEpoch, store: store,
             acks: acks, at: engine.now)
         serving.checkPartitionCount(against: engine.topicPartitions)
         if let error = partitionState.error { return try handle(error) }

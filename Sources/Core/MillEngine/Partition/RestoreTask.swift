@@ -2,12 +2,6 @@ import MillMessages
 
 /// Brings a store up to the end of the state topic, a short step at a time.
 final class RestoreTask {
-    enum StepResult {
-        case waited, madeProgress
-        /// The store holds all that was merged.
-        case finished(StateMerge)
-    }
-
     /// What becomes of the store's contents before the restore begins.
     enum Disposal { case keep, discard, setAside }
 
@@ -54,7 +48,7 @@ final class RestoreTask {
         step = .merging(MergeTask(try reading.finish(at: offset, sliceKeys: sliceKeys), into: store, acks: acks))
     }
 
-    func advance(within budget: MemoryBudget) throws(StoreFault) -> StepResult {
+    func advance(within budget: MemoryBudget) throws(StoreFault) -> StepResult<StateMerge> {
         switch step {
         case .opening:
             guard try !store.isWriting() else { return .waited }
@@ -67,14 +61,9 @@ final class RestoreTask {
             let reading = try StateReader(into: store, sortBytes: budget.sortBytes)
             acks.io.start(.state, acks.partition, at: reading.start)
             step = .reading(reading)
+            return .madeProgress
         case .reading: return .waited
-        case .merging(let task):
-            switch try task.advance(hasRoom: budget.mergingPartitions.contains(acks.partition)) {
-            case .waited: return .waited
-            case .madeProgress: break
-            case .finished: return .finished(task.merge)
-            }
+        case .merging(let task): return try task.advance(hasRoom: budget.mergingPartitions.contains(acks.partition))
         }
-        return .madeProgress
     }
 }

@@ -40,6 +40,10 @@ final class Standby {
     private var lastTurnAt: Duration?
 
     private let takeoverTime: Duration
+    /// The most that one turn adds to `clock`.
+    private let turnTimeMax: Duration
+    /// Another worker keeps up if its copy of a verdict comes within this time.
+    private let secondCopyTimeMax: Duration
     private let partitionState: PartitionState
     private let acks: AckTracker
     private let report: (PartitionEvent) -> Void
@@ -49,6 +53,8 @@ final class Standby {
         report: @escaping (PartitionEvent) -> Void
     ) {
         self.takeoverTime = takeoverTime
+        turnTimeMax = takeoverTime / 4
+        secondCopyTimeMax = takeoverTime / 2
         self.partitionState = partitionState
         self.acks = acks
         self.report = report
@@ -152,12 +158,12 @@ final class Standby {
     /// `mustMakeRoom` says that no jobs are read for lack of memory, of which this partition has the most. Returns
     /// whether it took over.
     func advance(to now: Duration, mustMakeRoom: Bool) -> Bool {
-        clock += min(now - (exchange(&lastTurnAt, with: now) ?? now), takeoverTime / 4)
+        clock += min(now - (exchange(&lastTurnAt, with: now) ?? now), turnTimeMax)
         unseen.startClocks(at: clock)
         lastWritten.startClocks(at: clock)
         // A restoring owner's copies of older verdicts do not show that it keeps up.
         let newest = lastWritten.elements.last?.offset
-        lastWritten.removeFirst { $0.offset != newest && $0.age(at: clock) > takeoverTime / 2 }
+        lastWritten.removeFirst { $0.offset != newest && $0.age(at: clock) > secondCopyTimeMax }
         lastSeen.removeFirst { $0.age(at: lastVerdictAt) > takeoverTime }
         // A verdict that has long waited for a job which the topic lacks is no worker's, unless that end is old news.
         if isAtEndOfJobs, early.removeAll(readBefore: clock - takeoverTime) { isInStep = false }
