@@ -48,12 +48,16 @@ class Namespace(Mill):  # type: ignore[misc]
         producer.flush(BACKLOG_TIMEOUT)
         eventually(lambda: self.count("jobs") == self.sent, "record of each job")
 
-    def count(self, name: str) -> int:
-        """How many records a topic has been given. Asking the broker costs the worker nothing."""
+    def ends(self, name: str) -> dict[int, int]:
+        """By partition. Asking the broker costs the worker nothing."""
         topic = self.topic(name)
         partitions = self.consumer.list_topics(topic, timeout=30).topics[topic].partitions
         ends = [confluent_kafka.TopicPartition(topic, number, confluent_kafka.OFFSET_END) for number in partitions]
-        return sum(end.offset for end in self.consumer.offsets_for_times(ends, timeout=30))
+        return {end.partition: end.offset for end in self.consumer.offsets_for_times(ends, timeout=30)}
+
+    def count(self, name: str) -> int:
+        """How many records a topic has been given."""
+        return sum(self.ends(name).values())
 
     def await_answers(self, worker: Worker) -> None:
         def is_done() -> bool:

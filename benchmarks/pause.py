@@ -11,6 +11,7 @@ from typing import Any
 import confluent_kafka
 from conftest import eventually
 from namespaces import BROKER, CLUSTER, Namespace, namespace
+from retention import Retention
 from soak import Sample
 from workers import Worker
 from workloads import Record, assertions
@@ -137,11 +138,15 @@ def pool(partitions: int, stored_keys: int, seconds: int) -> Iterator[tuple[Name
         mill.queue(active.imports + idle)
         mill.await_answers(importer)
         eventually(lambda: importer.metric("offsets_since_checkpoint") == 0, "checkpoint of the imports")
+        retention = None if CLUSTER else Retention(mill)
         try:
             yield mill, importer, active.jobs
         except AssertionError:
             mill.close()
             raise
+        finally:
+            if retention:
+                retention.stop()
 
 
 def is_silent(standby: Worker, partitions: int) -> bool:

@@ -27,8 +27,14 @@ let latencyBenchmark = Command(
     json.add("rate", rate)
     json.add("jobs", latencies.count)
     json.add("accepted", accepted)
-    for (name, share) in [("p50_ms", 0.5), ("p99_ms", 0.99), ("p999_ms", 0.999)] where !latencies.isEmpty {
-        json.add(name, latencies[Int(Double(latencies.count) * share)].inSeconds * 1000)
+    let all = latencies.sorted()
+    // The run begins with every key's first assertion, which costs the most.
+    let later = latencies.suffix(latencies.count * 4 / 5).sorted()
+    let percentiles = [
+        ("p50_ms", all, 0.5), ("p99_ms", all, 0.99), ("p999_ms", all, 0.999), ("later_p99_ms", later, 0.99),
+    ]
+    for (name, sorted, share) in percentiles where !sorted.isEmpty {
+        json.add(name, sorted[Int(Double(sorted.count) * share)].inSeconds * 1000)
     }
     try File.standardOutput.append(json.finish() + "\n".utf8)
     return .ok
@@ -70,7 +76,7 @@ private final class LatencyProbe {
         consumer.wake(wakeup.descriptor)
     }
 
-    /// Sends on schedule whether or not answers keep up. The latencies are sorted.
+    /// Sends on schedule whether or not answers keep up. The latencies are in the order of the answers.
     func time(_ routedJobs: [KeyedJob], rate: Int) throws -> (latencies: [Duration], accepted: Int) {
         var (sent, accepted) = (0, 0)
         var latencies: [Duration] = []
@@ -102,7 +108,7 @@ private final class LatencyProbe {
             }
             _ = wakeup.wait(.milliseconds(1))
         }
-        return (latencies.sorted(), accepted)
+        return (latencies, accepted)
     }
 
     private func send(_ job: KeyedJob) -> Bool {
