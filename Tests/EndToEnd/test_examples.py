@@ -1,4 +1,4 @@
-"""examples/, and the walk through them in docs/integrating.md, against `demo --serve`."""
+"""examples/, and the walk through them in docs/backends.md, against `demo --serve`."""
 
 import base64
 import http.client
@@ -137,14 +137,12 @@ def run_section(page: str, heading: str, demo: Served, folder: Path, **variables
 
 def test_the_guides_calls_to_a_backend(demo, port, tmp_path):
     # Its phone is the same for both backends, which is what an app that tries again looks like.
-    printed = run_section(
-        "docs/integrating.md", "Call it as the app would", demo, tmp_path, BACKEND=f"127.0.0.1:{port}"
-    )
+    printed = run_section("docs/backends.md", "Call it as the app would", demo, tmp_path, BACKEND=f"127.0.0.1:{port}")
     assert printed.split() == ["registered", "paid", "challenge_unknown"]
 
 
 def test_the_guides_simulated_phones(demo, tmp_path):
-    printed = run_section("docs/integrating.md", "Simulated phones for your tests", demo, tmp_path)
+    printed = run_section("docs/simulated-phones.md", "Simulated phones", demo, tmp_path)
     assert printed.split() == ["accepted", "accepted", "counter_replayed", "wrong_environment"]
 
 

@@ -1,5 +1,6 @@
-"""What a new user meets first: an installed program, its help, its version and its completions."""
+"""What a new user meets first: an installed program, its help, its version, its completions and its man pages."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -33,11 +34,50 @@ def test_every_command_has_help_with_an_example_of_itself_that_uses_its_own_opti
         assert attestmill("help", *command.split()).stdout == text
 
 
+def test_each_command_has_a_man_page_that_says_what_its_help_says_and_formats_with_no_warning(tmp_path):
+    attestmill("man-pages", tmp_path)
+    pages = {}
+    for path in tmp_path.iterdir():
+        how = {"env": os.environ | {"LC_ALL": "C.UTF-8", "MANWIDTH": "80"}, "capture_output": True, "encoding": "utf-8"}
+        done = subprocess.run(["man", "--warnings=w", "--local-file", path], check=True, **how)
+        assert done.stderr == "", path
+        pages[path.stem] = " ".join(done.stdout.split())
+
+    for command in commands():
+        name = f"attestmill {command}".replace(" ", "-")
+        assert f"{name}(1)" in pages["attestmill"]
+        text = attestmill(*command.split(), "--help").stdout.partition("\nEach option ")[0]
+        for part in re.split(r"^(?:Usage:|[A-Z][a-z]+:$)", text, flags=re.MULTILINE):
+            for paragraph in part.split("\n\n"):
+                assert " ".join(paragraph.split()) in pages[name], name
+    assert {name for page in pages.values() for name in re.findall(r"(attestmill[a-z-]*)\(1\)", page)} == set(pages)
+
+    statuses = re.findall(r"^\| (\d+) \| (.*) \|$", (ROOT / "docs/commands.md").read_text(), re.MULTILINE)
+    listed = " ".join(f"{status} {meaning}" for status, meaning in statuses).replace("`", "")
+    assert f"EXIT STATUS {listed} EXAMPLES" in pages["attestmill"]
+
+
+def test_every_file_that_names_the_version_names_the_programs():
+    version = attestmill("--version").stdout.split()[1]
+    for path, mention in {
+        "benchmarks/Driver/main.swift": f'version: "{version}"',
+        "docker/kubernetes/kustomization.yaml": f"newTag: {version}",
+        "docs/upgrading.md": f" to {version}\n",
+        "schemas/asyncapi.yaml": f"version: {version}",
+    }.items():
+        assert mention in (ROOT / path).read_text(), path
+
+
 def test_a_staged_program_runs_and_completes(tmp_path):
     run(ROOT / "scripts/stage", PROGRAM, "a prefix", cwd=tmp_path)
     prefix = tmp_path / "a prefix"
     assert re.fullmatch(r"attestmill \d+\.\d+\.\d+\n", run(prefix / "bin/attestmill", "--version"))
     assert (prefix / "share/doc/attestmill/LICENSE").exists()
+    assert "--standby" in run("man", "-M", prefix / "share/man", "attestmill-worker")
+    for page in (manual := prefix / "share/doc/attestmill").rglob("*.md"):
+        for link in re.findall(r"\]\((?!\w+:)([^)#\s]+)", page.read_text()):
+            target = (page.parent / link).resolve()
+            assert target.exists() or target.is_relative_to(manual.resolve() / "Sources"), f"{page} links to {link}"
     script = 'source "$0"; COMP_WORDS=(attestmill wor); COMP_CWORD=1; _attestmill "" wor ""; echo "${COMPREPLY[@]}"'
     assert run("bash", "-c", script, prefix / "share/bash-completion/completions/attestmill") == "worker\n"
 
@@ -56,5 +96,7 @@ def test_the_demo_runs_from_the_tarball_and_from_the_deb(tmp_path):
     run("tar", "-xf", tarball, "--strip-components=1", cwd=tmp_path)
     run("dpkg-deb", "--extract", package, tmp_path)
     assert "librdkafka1" in run("dpkg-deb", "--field", package, "Depends")
+    assert (tmp_path / "share/man/man1/attestmill.1").exists()
+    assert (tmp_path / "usr/share/man/man1/attestmill.1.gz").exists()
     for program in ("bin/attestmill", "usr/bin/attestmill"):
         assert "accepted" in run(tmp_path / program, "demo", cwd=tmp_path, env={})

@@ -137,3 +137,8 @@ def test_every_link_between_pages_leads_somewhere():
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
                 anchors = [re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings]
                 assert anchor in anchors, f"{page} links to {path}#{anchor}"
+
+
+def test_the_readmes_index_lists_every_page():
+    index = (ROOT / "README.md").read_text().partition("\n## Manual\n")[2]
+    assert set(re.findall(r"\(docs/([\w-]+\.md)", index)) == {page.name for page in ROOT.glob("docs/*.md")}

@@ -1,4 +1,4 @@
-"""The steps of docs/region-loss.md, between two mock brokers."""
+"""The steps for losing a region in docs/recovery.md, between two mock brokers."""
 
 import contextlib
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 from conftest import Mill, MockKafka, attestmill, lines, objects
 from jobs import Phone, results
 
-GUIDE = (Path(__file__).parents[2] / "docs/region-loss.md").read_text()
+GUIDE = (Path(__file__).parents[2] / "docs/recovery.md").read_text()
 
 
 def mirror(source: Mill, target: Mill, *topics: str) -> None:
