@@ -28,7 +28,7 @@ unit-test: libraries
 
 # Two files at a time, since these tests mostly wait.
 end-to-end-test: build $(PYTHON)/pytest
-	@scripts/install-packages jq ca-certificates dpkg-dev man-db curl nginx-light golang-go golang-golang-x-mod-dev
+	@scripts/install-packages jq ca-certificates dpkg-dev groff-base curl nginx-light golang-go golang-golang-x-mod-dev
 	$(PYTHON)/pytest --numprocesses 2 --dist loadfile Tests/EndToEnd
 
 lint: $(PYTHON)/pytest
