@@ -74,10 +74,9 @@ def test_a_staged_program_runs_and_completes(tmp_path):
     assert re.fullmatch(r"attestmill \d+\.\d+\.\d+\n", run(prefix / "bin/attestmill", "--version"))
     assert (prefix / "share/doc/attestmill/LICENSE").exists()
     assert "standby" in (prefix / "share/man/man1/attestmill-worker.1").read_text()
-    for page in (manual := prefix / "share/doc/attestmill").rglob("*.md"):
+    for page in (prefix / "share/doc/attestmill").rglob("*.md"):
         for link in re.findall(r"\]\((?!\w+:)([^)#\s]+)", page.read_text()):
-            target = (page.parent / link).resolve()
-            assert target.exists() or target.is_relative_to(manual.resolve() / "Sources"), f"{page} links to {link}"
+            assert (page.parent / link).exists(), f"{page} links to {link}"
     script = 'source "$0"; COMP_WORDS=(attestmill wor); COMP_CWORD=1; _attestmill "" wor ""; echo "${COMPREPLY[@]}"'
     assert run("bash", "-c", script, prefix / "share/bash-completion/completions/attestmill") == "worker\n"
 
