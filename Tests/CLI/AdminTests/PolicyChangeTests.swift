@@ -59,6 +59,32 @@ final class PolicyChangeTests: XCTestCase {
         XCTAssertEqual(PolicyChanges(from: lax, to: strict).widenedTrust, [])
     }
 
+    func testKeysWhoseFingerprintsStartAlikeAreShownInFull() throws {
+        let admins = try [
+            "synTEK7x3sRoCjamofFLbH20q8NmBp0n9+Fav4EHtG91rNKk0+WtJ+ujVjd+MpI2zAbCvrvc69oxQvOyM29nZg==",
+            "zBPBFIsDdu6O1hd/TEwR9mFxE6EYEZI7NZ4Fi0r+T3UWgdNSPK3HszXo1Qo6QgtuVGw9Fj8IhNxbofaYVPD3ig==",
+        ].map { point in
+            let spki = try XCTUnwrap(Base64.decode("MFkwEwYHKoZIzj0CAQYIKoZIzj0DAQcDQgAE" + point))
+            return #""apps": [], "admin_keys": [\#(PEM.encode(spki, label: "PUBLIC KEY").debugDescription)]"#
+        }
+        XCTAssertEqual(
+            try changes(from: admins[0], to: admins[1]).lines,
+            [
+                "admin_keys: [sha256:791613c3e339d190543178bf4d96ed63c1610a3cc6984d0c22cf8a0877b25a1d] -> "
+                    + "[sha256:791613c367afebeb1e2c70caa8b6a33ff9ef0820cadb1336d055e40f50752646]"
+            ])
+    }
+
+    func testAKeyBesideATestRootDoesNotHideItsChange() throws {
+        let key = PEM.encode(FakePhone(seed: 1).key.spki, label: "PUBLIC KEY")
+        let roots = [TestAuthority.shared.attestationRoot, TestAuthority.shared.receiptRoot].map {
+            #""apps": [], "test_roots": {"attestation": [\#((key + $0.pem).debugDescription)]}"#
+        }
+        let swapped = try changes(from: roots[0], to: roots[1])
+        XCTAssertEqual(swapped.widenedTrust, ["test_roots"])
+        XCTAssertEqual(swapped.lines.map { $0.prefix { $0 != ":" } }, ["test_roots"])
+    }
+
     func testRenumberingKeepsEveryOtherByte() throws {
         let texts: [(old: String, rules: Rules, new: String)] = [
             ("{\n \"revision\": 3,\n \"apps\": []\n}\n", .one, "{\n \"revision\": 10,\n \"apps\": []\n}\n"),

@@ -6,10 +6,10 @@ import MillSystem
 
 /// What one policy changes of another. It compares members as they are written, and so needs no list of them.
 package struct PolicyChanges {
-    private typealias Members = [(name: String, value: String)]
+    private typealias Members = [(name: String, value: JSONValue)]
 
-    /// Enough of a hash to tell a few keys or certificates apart.
-    private static let fingerprintDigits = 8
+    /// Enough of a hash to tell a few keys or certificates apart, unless someone has made them to look alike.
+    private static let shortFingerprintDigits = 8
 
     private let old: Policy
     private let new: Policy
@@ -58,8 +58,12 @@ package struct PolicyChanges {
     private static func differences(from old: Members, to new: Members) -> [String] {
         let names = new.map(\.name) + old.map(\.name).filter { name in !new.contains { $0.name == name } }
         return names.compactMap { name in
-            let values = [old, new].map { $0.first { $0.name == name }?.value ?? "(default)" }
-            return values[0].utf8.elementsEqual(values[1].utf8) ? nil : "\(name): \(values[0]) -> \(values[1])"
+            let values = [old, new].map { $0.first { $0.name == name }?.value }
+            for digits in [shortFingerprintDigits, .max] {
+                let texts = values.map { $0.map { spelled($0, fingerprintDigits: digits) } ?? "(default)" }
+                if !texts[0].utf8.elementsEqual(texts[1].utf8) { return "\(name): \(texts[0]) -> \(texts[1])" }
+            }
+            return nil
         }
     }
 
@@ -73,29 +77,30 @@ package struct PolicyChanges {
 
     private static func testRoots(of policy: Policy) -> [String] {
         (document(of: policy)?["test_roots"]?.members ?? []).flatMap { use, roots in
-            roots.elements.map { spelled(use) + spelled($0) }
+            roots.elements.map { use.shown + spelled($0, fingerprintDigits: .max) }
         }
     }
 
     private static func members(of object: JSONValue?, except leftOut: Set<String> = []) -> Members {
         (object?.members ?? []).compactMap { name, value in
             guard let name = name.string, value.kind != .null, !leftOut.contains(name) else { return nil }
-            return (name, spelled(value))
+            return (name, value)
         }
     }
 
     /// On one line, and the same however the file is laid out.
-    private static func spelled(_ value: JSONValue) -> String {
+    private static func spelled(_ value: JSONValue, fingerprintDigits: Int) -> String {
+        func spell(_ value: JSONValue) -> String { spelled(value, fingerprintDigits: fingerprintDigits) }
         switch value.kind {
-        case .array: return "[\(value.elements.map(spelled).joined(separator: ", "))]"
-        case .object: return "{\(members(of: value).map { "\($0): \($1)" }.sorted().joined(separator: ", "))}"
+        case .array: return "[\(value.elements.map(spell).joined(separator: ", "))]"
+        case .object: return "{\(members(of: value).map { "\($0): \(spell($1))" }.sorted().joined(separator: ", "))}"
         case .string:
             let text = value.string ?? ""
-            guard let der = PEM.decode(text, label: "PUBLIC KEY") ?? PEM.decode(text, label: "CERTIFICATE") else {
-                return stringLiteral(text)
-            }
-            return "sha256:\(Hex.encode(SHA256.hash(der[...]).bytes).prefix(fingerprintDigits))"
-        case .null, .bool, .number: return String(decoding: value.written, as: UTF8.self)
+            // One text can hold both, and which of them counts depends on the member.
+            let fingerprints = ["PUBLIC KEY", "CERTIFICATE"].compactMap { PEM.decode(text, label: $0) }
+                .map { "sha256:\(Hex.encode(SHA256.hash($0[...]).bytes).prefix(fingerprintDigits))" }
+            return fingerprints.isEmpty ? stringLiteral(text) : fingerprints.joined(separator: "+")
+        case .null, .bool, .number: return value.shown
         }
     }
 }
