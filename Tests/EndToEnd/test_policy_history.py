@@ -1,6 +1,7 @@
 """Changing a policy safely: what `policy apply` prints, the history, and the way back."""
 
 import json
+from pathlib import Path
 
 from conftest import APP_ID, Mill, lines, objects
 from cryptography.hazmat.primitives import serialization
@@ -11,6 +12,19 @@ TYPO = APP_ID.replace("example", "exampel")
 
 def revisions(mill: Mill) -> list[int]:
     return [entry["revision"] for entry in objects(mill.run("policy", "history", "--json").stdout)]
+
+
+def new_admin(key_file: Path) -> str:
+    """Writes the private key, and returns the public one."""
+    key, pem = Phone().key, serialization.Encoding.PEM
+    key_file.write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
+    return key.public_key().public_bytes(pem, serialization.PublicFormat.SubjectPublicKeyInfo).decode()
+
+
+def delete_jobs(mill: Mill) -> None:
+    """The mock deletes all but its last 5 MiB. A worker must be running."""
+    for _ in range(3):
+        mill.run("send", "--wait", stdin=("x" * 200_000 + "\n") * 10, status=1)
 
 
 def test_a_typo_is_warned_of_and_rolled_back_under_the_rules_in_force(mill):
@@ -46,10 +60,8 @@ def test_a_typo_is_warned_of_and_rolled_back_under_the_rules_in_force(mill):
 
 
 def test_a_policy_that_the_workers_refused_cannot_be_rolled_back_to(mill, tmp_path):
-    admin, pem = Phone().key, serialization.Encoding.PEM
     key_file = tmp_path / "admin.pem"
-    key_file.write_bytes(admin.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
-    admins = [admin.public_key().public_bytes(pem, serialization.PublicFormat.SubjectPublicKeyInfo).decode()]
+    admins = [new_admin(key_file)]
     mill.init(1, admin_keys=admins, allow_import=True)
     forged = json.dumps({"revision": 2, "apps": []})
     mill.run("send", stdin=lines({"type": "policy", "id": "forged", "partitions": 1, "policy": forged}))
@@ -70,12 +82,29 @@ def test_the_history_outlasts_the_jobs(mill, mock_kafka):
     worker.stop()
     worker = mill.worker()
     mill.run("policy", "apply", mill.policy_file(3, rules=2), "--wait")
-    # The mock deletes all but its last 5 MiB. Without the jobs before it, the stale policy would look applied.
-    for _ in range(3):
-        mill.run("send", "--wait", stdin=("x" * 200_000 + "\n") * 10, status=1)
+    # Without the jobs before it, the stale policy would look applied.
+    delete_jobs(mill)
     mill.send({"type": "policy", "id": "stale", "partitions": 1, "policy": json.dumps({"revision": 2, "apps": []})})
     worker.stop()
 
     history = objects(mill.run("policy", "history", "--json").stdout)
     assert [(entry["revision"], "time" in entry) for entry in history] == [(1, False), (3, False)]
     assert "From revision 3 to 4" in mill.run("policy", "rollback", 1).stdout
+
+
+def test_a_policy_is_dated_although_no_checkpoint_names_the_one_that_brought_its_admin(mill, mock_kafka, tmp_path):
+    old, new = tmp_path / "old.pem", tmp_path / "new.pem"
+    old_admins, new_admins = [new_admin(old)], [new_admin(new)]
+    mill.init(1)
+    worker = mill.worker()
+    delete_jobs(mill)
+    mill.run("policy", "apply", mill.policy_file(2, admin_keys=old_admins), "--wait")
+    worker.stop()
+    mill.run("policy", "apply", mill.policy_file(3, admin_keys=new_admins), "--sign", old)
+    mill.run("policy", "apply", mill.policy_file(4, admin_keys=new_admins), "--sign", new)
+    worker = mill.worker()
+    mill.await_verdicts()
+    worker.stop()
+
+    history = objects(mill.run("policy", "history", "--json").stdout)
+    assert [(entry["revision"], entry.get("offset")) for entry in history[-2:]] == [(2, 31), (4, 33)]

@@ -57,8 +57,10 @@ struct PolicyHistory {
             else { continue }
             // Without the jobs before it, nothing shows that this one was not stale or lacking its signature.
             let revision = applied.policy.revision
-            guard jobs.lowerBound == 0 || entries[revision]?.policy.text == applied.policy.text else { continue }
-            context.inForce = applied
+            let isCertain = jobs.lowerBound == 0 || entries[revision]?.policy.text == applied.policy.text
+            // One that follows a listed policy still counts for the next, which its admin keys may have signed.
+            if isCertain || context.inForce != nil { context.inForce = applied }
+            guard isCertain else { continue }
             entries[revision] = Entry(policy: applied.policy, place: (record.offset, decision.verdict.time))
         }
         return entries.values.sorted { $0.policy.revision < $1.policy.revision }
