@@ -1,111 +1,73 @@
-internal import CMillMicrohttpd
-import Glibc
+import MillEncoding
 import MillSystem
+import Synchronization
 
-/// Serves /livez, /readyz and /metrics for as long as it lives. The closures run on its own thread, one at a time.
+/// Serves /livez, /readyz and /metrics for as long as it lives. It has a thread of its own, so it answers while the
+/// others are busy. The closures run there, one at a time.
 package final class ProbeServer {
-    /// With room for those that have been cut off and are not yet gone.
-    private static let connectionsMax = UInt32(2 * Connections.countMax)
-    private static let idleSeconds: UInt32 = 10
+    private final class StopRequest: Sendable {
+        let isMade = Atomic(false)
+        let wakeup = WakeupEvent()
+    }
+
+    /// A kubelet and a few scrapers need a handful.
+    private static let connectionsMax = 128
+    private static let idleTime = Duration.seconds(10)
 
     package let port: UInt16
-    private let pages: Pages
-    private let connections = Connections()
-    private let daemon: OpaquePointer
+    private let stop = StopRequest()
+    private let thread: Thread
 
     /// `live` and `ready` return what is wrong, and nothing when all is well.
     package init(
         address: String, live: @escaping @Sendable () -> [String], ready: @escaping @Sendable () -> [String],
         metrics: @escaping @Sendable (inout MetricsText) -> Void
     ) throws(ListenError) {
-        let listener = try Listener(address)
-        port = listener.port
-        pages = Pages(live: live, ready: ready, metrics: metrics)
-        let daemon = mill_start_daemon(
-            listener.descriptor, Self.connectionsMax, Self.idleSeconds,
-            { pages, connection, path, method, _, _, _, _ in
-                guard let pages, let path, let method else { return mill_close_connection() }
-                let page = Unmanaged<Pages>.fromOpaque(pages).takeUnretainedValue()
-                    .page(method: String(cString: method), path: String(cString: path))
-                return send(page, over: connection)
-            }, Unmanaged.passUnretained(pages).toOpaque(),
-            { connections, connection, _, event in
-                guard let connections, let connection else { return }
-                let open = Unmanaged<Connections>.fromOpaque(connections).takeUnretainedValue()
-                if mill_has_started(event) { open.add(connection) } else { open.remove(connection) }
-            }, Unmanaged.passUnretained(connections).toOpaque())
-        guard let daemon else { throw .refused(address: address, reason: "libmicrohttpd did not start") }
-        self.daemon = daemon
-    }
-
-    deinit { withExtendedLifetime((pages, connections)) { MHD_stop_daemon(daemon) } }
-}
-
-/// Cuts the oldest connection off to make room for a new one, so that slow clients cannot keep a probe out. Only the
-/// server's thread uses it.
-private final class Connections {
-    /// A kubelet and a few scrapers need a handful.
-    static let countMax = 128
-
-    private var oldestFirst: [OpaquePointer] = []
-
-    func add(_ connection: OpaquePointer) {
-        oldestFirst.append(connection)
-        if oldestFirst.count > Self.countMax { shutdown(mill_socket_of(oldestFirst.removeFirst()), Int32(SHUT_RDWR)) }
-    }
-
-    func remove(_ connection: OpaquePointer) { oldestFirst.removeAll { $0 == connection } }
-}
-
-private struct Page {
-    var status: UInt32
-    var text: String
-    var headers = ["Content-Type": "text/plain; charset=utf-8", "X-Content-Type-Options": "nosniff"]
-
-    init(_ status: UInt32, _ text: String, headers: [String: String] = [:]) {
-        self.status = status
-        self.text = text
-        self.headers.merge(headers) { _, own in own }
-    }
-
-    init(problems: [String]) {
-        self = problems.isEmpty ? Page(200, "ok\n") : Page(503, problems.map { printable($0) + "\n" }.joined())
-    }
-}
-
-private final class Pages: Sendable {
-    private let live, ready: @Sendable () -> [String]
-    private let metrics: @Sendable (inout MetricsText) -> Void
-
-    init(
-        live: @escaping @Sendable () -> [String], ready: @escaping @Sendable () -> [String],
-        metrics: @escaping @Sendable (inout MetricsText) -> Void
-    ) {
-        self.live = live
-        self.ready = ready
-        self.metrics = metrics
-    }
-
-    func page(method: String, path: String) -> Page {
-        switch (method, path) {
-        case ("GET", "/livez"), ("HEAD", "/livez"): return Page(problems: live())
-        case ("GET", "/readyz"), ("HEAD", "/readyz"): return Page(problems: ready())
-        case ("GET", "/metrics"), ("HEAD", "/metrics"):
-            var page = MetricsText()
-            metrics(&page)
-            return Page(200, page.text, headers: ["Content-Type": "text/plain; version=0.0.4; charset=utf-8"])
-        case (_, "/livez"), (_, "/readyz"), (_, "/metrics"):
-            return Page(405, "use GET\n", headers: ["Allow": "GET, HEAD"])
-        default: return Page(404, "not found; there are /livez, /readyz and /metrics\n")
+        var limits = ServerLimits()
+        limits.connectionsMax = Self.connectionsMax
+        limits.idleTime = Self.idleTime
+        // Once it is started, only the thread uses it.
+        nonisolated(unsafe) let server = try HTTPServer(address: address, limits: limits) { head, request in
+            let page: ServerResponse
+            switch String(decoding: head.path, as: UTF8.self) {
+            case let path where !["/livez", "/readyz", "/metrics"].contains(path):
+                page = .page(404, "not found; there are /livez, /readyz and /metrics\n")
+            case _ where head.method != "GET" && head.method != "HEAD":
+                page = .page(405, "use GET\n", headers: [("Allow", "GET, HEAD")])
+            case "/livez": page = .page(listing: live())
+            case "/readyz": page = .page(listing: ready())
+            default:
+                var samples = MetricsText()
+                metrics(&samples)
+                page = .page(200, samples.text, type: "text/plain; version=0.0.4; charset=utf-8")
+            }
+            request.respond(page)
+        }
+        port = server.port
+        thread = Thread.spawn("probes") { [stop] in
+            while !stop.isMade.load(ordering: .relaxed) {
+                server.serve()
+                server.wait(Self.idleTime, orFor: stop.wakeup)
+            }
+            server.close()
         }
     }
+
+    deinit {
+        stop.isMade.store(true, ordering: .relaxed)
+        stop.wakeup.notify()
+        thread.join()
+    }
 }
 
-private func send(_ page: Page, over connection: OpaquePointer?) -> MHD_Result {
-    guard let response = mill_copy_response(page.text, page.text.utf8.count) else {
-        return mill_close_connection()
+extension ServerResponse {
+    fileprivate static func page(_ status: Int, _ text: String, type: String = textType, headers: [Header] = []) -> Self
+    {
+        let common = [("Content-Type", type), ("X-Content-Type-Options", "nosniff")]
+        return ServerResponse(status, body: Bytes(text.utf8), headers: common + headers)
     }
-    defer { MHD_destroy_response(response) }
-    for (name, value) in page.headers { MHD_add_response_header(response, name, value) }
-    return MHD_queue_response(connection, page.status, response)
+
+    fileprivate static func page(listing problems: [String]) -> Self {
+        problems.isEmpty ? page(200, "ok\n") : page(503, problems.map { printable($0) + "\n" }.joined())
+    }
 }

@@ -10,7 +10,7 @@ final class LingeringSockets {
     private static let readBytesMax = 1 << 20
 
     private var open: [(socket: Int32, deadline: ContinuousClock.Instant)] = []
-    private var scratch = [UInt8](repeating: 0, count: readBytesMax)
+    private lazy var scratch = [UInt8](repeating: 0, count: Self.readBytesMax)
 
     deinit { for (socket, _) in open { close(socket) } }
 

@@ -1,19 +1,5 @@
 #include <microhttpd.h>
 
-// Swift cannot call a variadic function. The daemon takes over `listener`, and answers on one thread of its own.
-static inline struct MHD_Daemon *mill_start_daemon(
-    int listener, unsigned connections_max, unsigned idle_seconds, MHD_AccessHandlerCallback handler, void *context,
-    MHD_NotifyConnectionCallback notify, void *notify_context
-) {
-    return MHD_start_daemon(
-        MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, handler, context,
-        MHD_OPTION_LISTEN_SOCKET, listener,
-        MHD_OPTION_CONNECTION_LIMIT, connections_max,
-        MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds,
-        MHD_OPTION_NOTIFY_CONNECTION, notify, notify_context,
-        MHD_OPTION_END);
-}
-
 static inline int mill_socket_of(struct MHD_Connection *connection) {
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
@@ -36,7 +22,8 @@ static inline _Bool mill_add_header(struct MHD_Response *response, const char *n
     return MHD_add_response_header(response, name, value) == MHD_YES;
 }
 
-// A daemon with no thread: its owner waits for `mill_epoll_of`, and calls `MHD_run`. Every callback gets `context`.
+// Swift cannot call a variadic function. The daemon takes over `listener` and has no thread: its owner waits for
+// `mill_epoll_of`, and calls `MHD_run`. Every callback gets `context`.
 static inline struct MHD_Daemon *mill_start_polled_daemon(
     int listener, unsigned connections_max, size_t connection_bytes, void *context,
     MHD_NotifyConnectionCallback notify, void *(*begin)(void *, const char *, struct MHD_Connection *),
