@@ -44,22 +44,28 @@ package struct Cluster: Sendable {
 
     /// The offsets that each partition holds now, up to its first open transaction, indexed by partition.
     package func watermarks(of topic: Namespace.Topic) throws(Failure) -> [Range<Int64>] {
-        let name = namespace.topic(topic)
-        let partitions = 0..<(try partitionCount(of: [topic]))
-        let ranges = try ask("find the offsets of \(name)") { timeout throws(KafkaError) in
-            try admin.watermarks(of: name, partitions: partitions, timeout: timeout)
-        }
-        return partitions.compactMap { ranges[$0] }
+        try offsets(of: topic, admin.watermarks)
+    }
+
+    package func watermarks(of topic: Namespace.Topic, in partition: Int32) throws(Failure) -> Range<Int64> {
+        try offsets(of: topic, in: partition..<partition + 1, admin.watermarks).first ?? 0..<0
     }
 
     /// Where each partition ends, with what waits behind an open transaction, indexed by partition.
     package func highWatermarks(of topic: Namespace.Topic) throws(Failure) -> [Int64] {
+        try offsets(of: topic, admin.highWatermarks)
+    }
+
+    private func offsets<Offsets>(
+        of topic: Namespace.Topic, in chosen: Range<Int32>? = nil,
+        _ request: (String, Range<Int32>, Duration) throws(KafkaError) -> [Int32: Offsets]
+    ) throws(Failure) -> [Offsets] {
         let name = namespace.topic(topic)
-        let partitions = 0..<(try partitionCount(of: [topic]))
-        let ends = try ask("find the offsets of \(name)") { timeout throws(KafkaError) in
-            try admin.highWatermarks(of: name, partitions: partitions, timeout: timeout)
+        let partitions = if let chosen { chosen } else { 0..<(try partitionCount(of: [topic])) }
+        let found = try ask("find the offsets of \(name)") { timeout throws(KafkaError) in
+            try request(name, partitions, timeout)
         }
-        return partitions.compactMap { ends[$0] }
+        return partitions.compactMap { found[$0] }
     }
 
     /// Makes a request, with retries. `action` completes "cannot …" in the error message, and `question` is given the

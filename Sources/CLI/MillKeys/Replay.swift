@@ -117,9 +117,6 @@ struct Replay {
 
     func heldJobs(of partition: Int32) throws(Failure) -> Range<Int64> {
         guard partition < (try cluster.partitionCount(of: [.jobs])) else { return 0..<0 }
-        let name = cluster.namespace.topic(.jobs)
-        return try cluster.ask("find the offsets of \(name)") { timeout throws(KafkaError) in
-            try cluster.admin.watermarks(of: name, partitions: partition..<partition + 1, timeout: timeout)
-        }[partition] ?? 0..<0
+        return try cluster.watermarks(of: .jobs, in: partition)
     }
 }

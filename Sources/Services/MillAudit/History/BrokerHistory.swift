@@ -45,7 +45,7 @@ package final class BrokerHistory: History {
             }
             return known
         }
-        let held = try held(by: .state, in: partition)
+        let held = try cluster.watermarks(of: .state, in: partition)
         // A state topic that is shorter than it was has been rebuilt.
         let start = known.statePosition <= held.upperBound ? known.statePosition : 0
         let stateCursor = try PartitionCursor(self, .state, partition, from: start, held: held)
@@ -59,13 +59,6 @@ package final class BrokerHistory: History {
         }
         gaps.statePosition = stateCursor.position
         return gaps
-    }
-
-    private func held(by topic: Namespace.Topic, in partition: Int32) throws(Failure) -> Range<Int64> {
-        let name = namespace.topic(topic)
-        return try cluster.ask("find the offsets of \(name)") { timeout throws(KafkaError) in
-            try cluster.admin.watermarks(of: name, partitions: partition..<partition + 1, timeout: timeout)
-        }[partition] ?? 0..<0
     }
 
     private func takeReader() throws -> PartitionReader {
@@ -116,7 +109,7 @@ package final class BrokerHistory: History {
                 return record.map(Entry.record)
             } catch let error as PartitionReader.OutOfRange {
                 // Retention has deleted this reader's position, or else the topic has been truncated.
-                oldest = min(try history.held(by: topic, in: partition).lowerBound, end)
+                oldest = min(try history.cluster.watermarks(of: topic, in: partition).lowerBound, end)
                 isStarted = false
                 guard position < oldest else { throw error }
                 return try next()
