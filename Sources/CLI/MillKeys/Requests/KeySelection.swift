@@ -66,9 +66,11 @@ struct KeySelection {
         var list = KeyList(of: cluster, filter: filter)
         list.extent = Replay.Extent(arguments)
         list.scratch = scratch
-        let listed = Mutex(Bytes())
-        try list.run { lines in listed.withLock { $0 += lines } }
-        let lines = listed.withLock { $0 }.split(separator: UInt8(ascii: "\n"))
-        return try lines.map { try KeyIDLines.keyID(inLine: Bytes($0)) }.sorted()
+        let found = Mutex<[KeyID]>([])
+        try list.run { lines in
+            let ids = try lines.split(separator: UInt8(ascii: "\n")).map { try KeyIDLines.keyID(inLine: Bytes($0)) }
+            found.withLock { $0 += ids }
+        }
+        return found.withLock { $0.sorted() }
     }
 }
