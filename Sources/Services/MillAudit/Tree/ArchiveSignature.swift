@@ -76,7 +76,7 @@ package struct ArchiveSignature: Sendable {
         verified = head
 
         let earlier = try earlierCheckpoint.map { try TreeHead($0, signedBy: signer, name: "the earlier checkpoint") }
-        if let earlier, try Self.root(ofFirst: earlier.size, in: segments, of: archive) != earlier.root {
+        if let earlier, try archive.root(ofFirst: earlier.size, in: segments) != earlier.root {
             throw Failure(
                 .finding,
                 "the archive does not start with the \(counted(earlier.size, "record")) of the earlier checkpoint")
@@ -91,7 +91,7 @@ package struct ArchiveSignature: Sendable {
         let trees = parts.compactMap(\.tree)
         var audited: Int64 = 0
         if let tree = trees.first, trees.count == archive.partitions,
-            try Self.root(ofFirst: tree.size, in: segments, of: archive) == tree.root
+            try archive.root(ofFirst: tree.size, in: segments) == tree.root
         {
             audited = tree.size
         }
@@ -116,11 +116,7 @@ package struct ArchiveSignature: Sendable {
     /// Throws unless each segment that the archive holds has exactly the leaves that were signed for it.
     private static func compare(_ segments: [SegmentTree], with archive: Archive, threads: Int) throws {
         let signed = Dictionary(segments.map { ($0.location, $0) }) { first, _ in first }
-        let links = try archive.links()
-        let byPartition = Dictionary(grouping: links, by: \.location.partition)
-        let pool = PartitionPool(threads: threads, work: Int64(links.count), unit: "segments")
-        _ = try pool.map(byPartition.keys.sorted()) { partition, pool in
-            for link in byPartition[partition] ?? [] {
+        try archive.links().forEach(threads: threads) { link in
                 guard let segment = signed[link.location] else {
                     throw Failure(.finding, "the archive's checkpoint does not cover \(link.location.path)")
                 }
@@ -129,46 +125,6 @@ package struct ArchiveSignature: Sendable {
                 guard segment == SegmentTree(link.location, digest: link.digest, leafHashes: hashes, from: first) else {
                     throw Failure(.finding, "the records of \(link.location.path) are not those that were signed")
                 }
-                try pool.advance(by: 1)
-            }
         }
-    }
-
-    /// Nil if the tree is smaller, or if that size lies within a deleted segment.
-    private static func root(ofFirst size: Int64, in segments: [SegmentTree], of archive: Archive) throws -> Digest? {
-        var tree = MerkleTree()
-        for segment in segments where segment.leaves.lowerBound < size {
-            if segment.leaves.upperBound <= size {
-                tree.append(segment)
-            } else if let link = try archive.link(at: segment.location) {
-                for hash in try archive.leafHashes(of: link).prefix(Int(size - tree.size)) { tree.append(hash) }
-            }
-        }
-        return tree.size == size ? tree.root : nil
-    }
-}
-
-extension Archive {
-    /// The parts of the stored tree that the checkpoint covers. Throws a finding unless they give its root, and each
-    /// belongs to one of this archive's segments, in the order of its chain.
-    func segmentTrees(under head: TreeHead) throws -> [SegmentTree] {
-        let file = try TreeFile(in: directory)
-        var tree = MerkleTree()
-        var segments: [SegmentTree] = []
-        var order = SegmentOrder()
-        while let segment = try file.next(within: head.size) {
-            guard try continues(segment) else {
-                throw Failure(.finding, "the archive does not have the \(segment.location.path) that was signed")
-            }
-            guard order.admit(segment.location) else {
-                throw Failure(.finding, "the archive's tree has \(segment.location.path) twice, or after a later one")
-            }
-            tree.append(segment)
-            segments.append(segment)
-        }
-        guard tree.size == head.size, tree.root == head.root else {
-            throw Failure(.finding, "the archive's tree is not the one that its checkpoint states")
-        }
-        return segments
     }
 }

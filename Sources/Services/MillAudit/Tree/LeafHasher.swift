@@ -30,13 +30,3 @@ struct LeafHasher {
         return MerkleTree.leafHash(leaf.span)
     }
 }
-
-extension Archive {
-    func leafHashes(of link: Link) throws -> [Digest] {
-        var hasher = LeafHasher(link.location.historyTopic)
-        var hashes: [Digest] = []
-        let cursor = cursor(on: link)
-        while let record = try cursor.nextRecord() { hashes.append(hasher.hash(record)) }
-        return hashes
-    }
-}

@@ -56,7 +56,9 @@ final class TreeWriter: Sendable {
                     + "that was signed without it. Move the segments that were put back out of the archive")
         }
         self.draft = Mutex(draft)
-        try add(unsigned, of: archive, threads: threads)
+        try unsigned.forEach(threads: threads) { link in
+            try self.add(link.location, digest: link.digest, leafHashes: archive.leafHashes(of: link))
+        }
     }
 
     func add(_ location: Segment.Location, digest: Digest, leafHashes: [Digest]) throws {
@@ -73,17 +75,6 @@ final class TreeWriter: Sendable {
             let head = TreeHead(origin: signer.verifier.name, size: draft.tree.size, root: draft.tree.root)
             try writeAtomically(signer.sign(head.text).bytes, to: TreeHead.path(in: directory))
             return head
-        }
-    }
-
-    private func add(_ links: [Archive.Link], of archive: Archive, threads: Int) throws {
-        let byPartition = Dictionary(grouping: links, by: \.location.partition)
-        let pool = PartitionPool(threads: threads, work: Int64(links.count), unit: "segments")
-        _ = try pool.map(byPartition.keys.sorted()) { partition, pool in
-            for link in byPartition[partition] ?? [] {
-                try self.add(link.location, digest: link.digest, leafHashes: archive.leafHashes(of: link))
-                try pool.advance(by: 1)
-            }
         }
     }
 
