@@ -18,7 +18,7 @@ struct JobSearch {
 
     /// Each partition is read from `start` on, or from its oldest job.
     init(for scope: Scope, in history: any History, from start: Snapshot? = nil, threads: Int) throws {
-        let filter = TextFilter(texts: [scope.id, scope.subject].compactMap { $0 })
+        let filter = TextFilter(texts: scope.texts)
         let pool = PartitionPool(threads: threads, work: 0, unit: nil)
         let parts = try pool.map(scope.partitions(among: history.partitions)) { partition, _ in
             var hasLosses = false
@@ -45,15 +45,15 @@ extension Audit {
     /// The scope, narrowed to the keys whose jobs have its `id` or `subject`, and to their partitions. A partition with
     /// only a verdict that claims either stays in, since that is a forgery, and so does one that may have lost the job.
     func narrowedScope() throws -> Scope {
-        guard scope.id != nil || scope.subject != nil else { return scope }
+        guard !scope.texts.isEmpty else { return scope }
         let search = try JobSearch(for: scope, in: history, from: start, threads: threads)
         let found = search.found
         var narrowed = scope
         narrowed.foundKeys = Set(found.compactMap(\.keyID))
         guard scope.key == nil, !found.isEmpty else { return narrowed }
 
-        let (scope, kept) = (scope, search.withLosses.union(found.map(\.partition)))
-        let filter = TextFilter(texts: [scope.id, scope.subject].compactMap { $0 })
+        let kept = search.withLosses.union(found.map(\.partition))
+        let filter = TextFilter(texts: scope.texts)
         let pool = PartitionPool(threads: threads, work: 0, unit: nil)
         narrowed.partitions = try pool.map(scope.partitions(among: history.partitions)) { partition, _ -> Int32? in
             let position = startPosition(of: partition)

@@ -249,7 +249,7 @@ final class PartitionAudit {
         }
         var part = recorder.part
         part.offsets = start.nextJob..<nextJob
-        part.mark = reached
+        part.position = reached
         part.cryptoPath = replayer.decider.pathName
         return part
     }

@@ -20,6 +20,8 @@ package struct Scope: Sendable {
     var takesEveryJob: Bool { since == nil && until == nil && !choosesKeys }
     /// Whether only some keys need to be replayed.
     var choosesKeys: Bool { key != nil || id != nil || subject != nil }
+    /// Those of `id` and `subject` that are set.
+    var texts: [ExactString] { [id, subject].compactMap { $0 } }
 
     func partitions(among count: Int32) -> [Int32] {
         partitions ?? key.map { [Routing.partition(of: $0, among: count)] } ?? Array(0..<count)
@@ -47,7 +49,6 @@ package struct Scope: Sendable {
     var filters: (jobs: TextFilter, verdicts: TextFilter)? {
         guard choosesKeys else { return nil }
         let keys = key.map { [$0] } ?? foundKeys
-        let texts = [id, subject].compactMap { $0 }
         return (TextFilter(keys: keys, texts: texts + [TextFilter.policy]), TextFilter(keys: keys, texts: texts))
     }
 

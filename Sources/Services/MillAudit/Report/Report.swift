@@ -137,7 +137,7 @@ package struct Report {
             let counts: [Markup] = part.counts.rows.map { #"<td class="number">\#(grouped($0.count))</td>"# }
             return """
                 <tr><td class="number">\(part.partition)</td><td>\(part.offsets.isEmpty ? "none" : part.offsets.spelled)</td>\
-                \(counts)<td><code>\(part.mark.jobsDigest.hex)</code></td></tr>
+                \(counts)<td><code>\(part.position.jobsDigest.hex)</code></td></tr>
                 """
         }
         let headings = ["Partition", "Jobs read"] + results.counts.rows.map(\.name) + ["Jobs digest"]

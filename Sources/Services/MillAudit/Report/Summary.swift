@@ -24,7 +24,7 @@ package struct Summary: CustomStringConvertible {
         results.metadata + results.digests.map { ("\($0.name) digest", $0.digest.hex) }
     }
 
-    fileprivate var accepted: String {
+    var accepted: String {
         var table = Table([grouped(results.accepted.total), "accepted proofs"])
         for row in results.accepted.caveats(skewMax: results.audit.skewMax) {
             table.add([grouped(row.count), row.name])
@@ -32,7 +32,7 @@ package struct Summary: CustomStringConvertible {
         return table.description
     }
 
-    fileprivate static func aligned(_ rows: [(name: String, value: String)]) -> String {
+    static func aligned(_ rows: [(name: String, value: String)]) -> String {
         let width = rows.map(\.name.count).max() ?? 0
         return rows.map { padded($0.name, to: width + 2) + printable($0.value) }.joined(separator: "\n")
     }
@@ -44,7 +44,7 @@ package struct Summary: CustomStringConvertible {
     }
 
     /// Under a what-if policy, differing verdicts are expected, so they appear only in the tables of changes.
-    fileprivate var findings: [String] {
+    var findings: [String] {
         let isWhatIf = results.audit.whatIf != nil
         let shown = results.findings.filter { !isWhatIf || $0.kind != .differing }.prefix(Self.findingsShown)
         let unshown = results.counts.findings - (isWhatIf ? results.counts.differing : 0) - Int64(shown.count)
@@ -80,15 +80,5 @@ package struct Summary: CustomStringConvertible {
                 rows.count > Self.changesShown ? "\nand \(rows.count - Self.changesShown) more, which --json lists" : ""
             return "Changes by \(dimension.title)\n\(table)\(more)"
         }
-    }
-}
-
-extension EvidenceCheck {
-    var summary: String {
-        let audit = replay.map { Summary($0.results) }
-        let sections =
-            (audit?.findings ?? []) + [Summary.aligned(metadata)] + (audit.map { [$0.accepted, Self.limit] } ?? [])
-            + (replay?.results.notes ?? []).map(printable)
-        return (sections + ["\(hasPassed ? "PASSED" : "FAILED"): \(printable(headline))"]).joined(separator: "\n\n")
     }
 }

@@ -49,7 +49,9 @@ package struct VerdictSearch: Sendable {
         _ = try pool.map(partitions) { partition, pool in
             let range = ranges[Int(partition)]
             let cursor = try history.cursor(on: .verdicts, in: partition, from: range.lowerBound)
-            var (search, lines, position) = (PartitionSearch(for: filter), LineBuffer(writing: write), range.lowerBound)
+            var search = PartitionSearch(for: filter)
+            var lines = LineBuffer(writing: write)
+            var position = range.lowerBound
             while !search.isPastPeriod, let entry = try cursor.next() {
                 switch entry {
                 case .record(let record): try search.add(record, to: &lines)
