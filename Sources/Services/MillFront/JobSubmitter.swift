@@ -15,7 +15,9 @@ final class JobSubmitter {
     private let connection: Connection
 
     init(_ connection: Connection, timeout: Duration, waitingMax: Int) {
-        (self.connection, self.timeout, self.waitingMax) = (connection, timeout, waitingMax)
+        self.connection = connection
+        self.timeout = timeout
+        self.waitingMax = waitingMax
     }
 
     /// `earlier` goes just ahead of `job`, and nobody waits for it. `respond` is not called for a failure.
@@ -48,19 +50,5 @@ final class JobSubmitter {
 extension ServerResponse {
     static func unavailable(_ cause: String) -> ServerResponse {
         ServerResponse(503, text: cause + "\n", headers: [("Retry-After", "1")])
-    }
-}
-
-extension RequestHead {
-    /// The trace context, for the job's record. One that is repeated, long or not ASCII is dropped, and refuses nothing.
-    package var traceHeaders: [KafkaHeader] {
-        func header(_ name: String) -> KafkaHeader? {
-            guard let value = try? value(of: name), (1...FrontLimits.traceHeaderBytesMax).contains(value.count),
-                value.allSatisfy({ (0x20..<0x7F).contains($0) })
-            else { return nil }
-            return KafkaHeader(name: name, value: Bytes(value))
-        }
-        guard let parent = header("traceparent") else { return [] }
-        return [parent, header("tracestate")].compactMap(\.self)
     }
 }

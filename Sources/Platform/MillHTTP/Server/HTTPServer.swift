@@ -26,7 +26,9 @@ package final class HTTPServer {
 
     package init(address: String, limits: ServerLimits, handler: @escaping Handler) throws(ListenError) {
         let listener = try Listener(address)
-        (port, self.limits, self.handler) = (listener.port, limits, handler)
+        port = listener.port
+        self.limits = limits
+        self.handler = handler
         connections = OpenConnections(limits: limits)
         // With room for those that have been cut off and are not yet gone.
         let connectionsMax = UInt32(limits.connectionsMax + limits.connectionsMax / 8 + 1)

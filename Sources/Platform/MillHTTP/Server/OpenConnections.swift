@@ -14,10 +14,14 @@ final class ClientConnection {
 
     init(socket: Int32, allowing allowance: Duration) {
         self.socket = socket
-        (since, self.allowance) = (.now, allowance)
+        since = .now
+        self.allowance = allowance
     }
 
-    func allow(_ allowance: Duration) { (since, self.allowance) = (.now, allowance) }
+    func allow(_ allowance: Duration) {
+        since = .now
+        self.allowance = allowance
+    }
 
     /// False while it is the client that waits for us.
     fileprivate var awaitsClient: Bool {

@@ -39,7 +39,9 @@ package final class ServerRequest {
     /// A body of over `bytesMax` gets `tooLarge`, and the reader never hears of its end.
     package func readBody(bytesMax: Int, tooLarge: ServerResponse, _ reader: BodyReader) {
         if case .declared(let count) = bodyLength, count > bytesMax { return respond(tooLarge) }
-        (room, self.tooLarge, self.reader) = (bytesMax, tooLarge, reader)
+        room = bytesMax
+        self.tooLarge = tooLarge
+        self.reader = reader
     }
 
     /// Only the first response counts. Call it on the server's thread.
@@ -87,7 +89,8 @@ package final class ServerRequest {
 
     /// Suspends the connection unless there is a response by then.
     func endBody(at now: ContinuousClock.Instant) {
-        (phase, receivedAt) = (.received, now)
+        phase = .received
+        receivedAt = now
         switch reader {
         case .whole(let take): take(collected)
         case .streamed(_, let end): end()
@@ -107,5 +110,9 @@ package final class ServerRequest {
     }
 
     /// Also ends the cycle between this request and the reader that refers to it.
-    func abandonBody() { (reader, tooLarge, collected) = (nil, nil, []) }
+    func abandonBody() {
+        reader = nil
+        tooLarge = nil
+        collected = []
+    }
 }

@@ -5,25 +5,6 @@ import MillHTTP
 import MillMessages
 import MillSystem
 
-package struct AttestOptions: Sendable {
-    let secrets: [Bytes]
-    let challengeLifetime: Duration
-    let registersChallenges: Bool
-    let subjectHeader: String?
-    let trustsContentDigest: Bool
-
-    package init(
-        secrets: [Bytes], challengeLifetime: Duration, registersChallenges: Bool, subjectHeader: String?,
-        trustsContentDigest: Bool
-    ) {
-        self.secrets = secrets
-        self.challengeLifetime = challengeLifetime
-        self.registersChallenges = registersChallenges
-        self.subjectHeader = subjectHeader
-        self.trustsContentDigest = trustsContentDigest
-    }
-}
-
 /// The routes for phones and proxies. They take no token, so they send only a proof and its challenge.
 final class AttestRoutes {
     private static let tooLarge = Refusal.bodyTooLarge.response
@@ -36,7 +17,8 @@ final class AttestRoutes {
     private var jobCount: UInt64 = 0
 
     init(_ options: AttestOptions, submitter: JobSubmitter) {
-        (self.options, self.submitter) = (options, submitter)
+        self.options = options
+        self.submitter = submitter
         challenges = Challenges(secrets: options.secrets)
     }
 
@@ -73,7 +55,8 @@ final class AttestRoutes {
     }
 
     private func check(_ head: RequestHead, _ request: ServerRequest) throws(Refusal) {
-        let (object, original) = (try head.assertion(), try head.originalRequest())
+        let object = try head.assertion()
+        let original = try head.originalRequest()
         let declaredDigest = options.trustsContentDigest ? try head.contentDigest() : nil
         let job = try proofJob(head)
         var body = SHA256()
@@ -82,10 +65,10 @@ final class AttestRoutes {
             .streamed(
                 part: { body.update($0) },
                 end: { [self] in
-                    let (digest, id) = (declaredDigest ?? body.finalize(), job.id)
+                    let digest = declaredDigest ?? body.finalize()
                     let signed = original.clientData(challenge: job.challenge.text, bodyDigest: digest)
                     send(job.json(.assertion, object: object, clientData: signed), of: job, for: request) {
-                        ProofJob.check(after: $0, id: id, bodyDigest: digest)
+                        ProofJob.check(after: $0, id: job.id, bodyDigest: digest)
                     }
                 }))
     }

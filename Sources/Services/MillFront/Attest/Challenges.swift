@@ -7,7 +7,10 @@ package struct VerifiedChallenge: Equatable {
     package let text: Bytes
     package let expiresAt: Instant
 
-    fileprivate init(text: Bytes, expiresAt: Instant) { (self.text, self.expiresAt) = (text, expiresAt) }
+    fileprivate init(text: Bytes, expiresAt: Instant) {
+        self.text = text
+        self.expiresAt = expiresAt
+    }
 }
 
 /// Issues and verifies challenges, and stores none.

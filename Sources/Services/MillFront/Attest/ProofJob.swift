@@ -12,7 +12,11 @@ package struct ProofJob {
     let trace: [KafkaHeader]
 
     package init(id: String, keyID: KeyID, challenge: VerifiedChallenge, subject: String?, trace: [KafkaHeader]) {
-        (self.id, self.keyID, self.challenge, self.subject, self.trace) = (id, keyID, challenge, subject, trace)
+        self.id = id
+        self.keyID = keyID
+        self.challenge = challenge
+        self.subject = subject
+        self.trace = trace
     }
 
     /// An attestation is made over the challenge alone, and has no client data.

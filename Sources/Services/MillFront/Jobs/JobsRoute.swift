@@ -22,7 +22,8 @@ struct JobsRoute {
         guard request.bodyLength != nil else {
             return request.respond(ServerResponse(400, text: Refusal.unclearLength + "\n"))
         }
-        let (goal, trace): (JobExchange.Goal, _) = (head.prefersAsync ? .acknowledgement : .verdict, head.traceHeaders)
+        let goal: JobExchange.Goal = head.prefersAsync ? .acknowledgement : .verdict
+        let trace = head.traceHeaders
         request.readBody(
             bytesMax: Limits.jobBytesMax, tooLarge: Self.tooLarge,
             .whole { send($0, headers: trace, awaiting: goal, for: request) })
@@ -60,15 +61,6 @@ extension Outcome {
         case .accepted, .applied: 200
         case .rejected, .unverified: 403
         case .invalid: 422
-        }
-    }
-}
-
-extension RequestHead {
-    /// RFC 7240.
-    package var prefersAsync: Bool {
-        items(of: "Prefer").contains { item in
-            item.prefix { $0 != UInt8(ascii: ";") }.withoutBlanks.equalsIgnoringCase("respond-async")
         }
     }
 }

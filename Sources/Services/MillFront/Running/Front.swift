@@ -15,7 +15,9 @@ package final class Front {
         let attest: AttestOptions?
 
         package init(timeout: Duration, tokens: [Bytes], attest: AttestOptions?) {
-            (self.timeout, self.tokens, self.attest) = (timeout, tokens, attest)
+            self.timeout = timeout
+            self.tokens = tokens
+            self.attest = attest
         }
     }
 
@@ -35,7 +37,8 @@ package final class Front {
     private let wakeup = WakeupEvent()
 
     package init(_ connection: Connection, options: Options, version: String) {
-        (self.connection, self.options) = (connection, options)
+        self.connection = connection
+        self.options = options
         limits = ServerLimits()
         let waitingMax = FrontLimits.waitingMax(amongConnections: limits.connectionsMax)
         status = FrontStatus(version: version, waitingMax: waitingMax)

@@ -30,7 +30,10 @@ final class FrontStatus: Sendable {
     private let snapshot = Mutex(Snapshot())
     private let counts = Mutex(Dictionary(uniqueKeysWithValues: Route.allCases.map { ($0, RouteCounts()) }))
 
-    init(version: String, waitingMax: Int) { (self.version, self.waitingMax) = (version, waitingMax) }
+    init(version: String, waitingMax: Int) {
+        self.version = version
+        self.waitingMax = waitingMax
+    }
 
     func publish(_ new: Snapshot) { snapshot.withLock { $0 = new } }
 
