@@ -117,14 +117,14 @@ package struct ArchiveSignature: Sendable {
     private static func compare(_ segments: [SegmentTree], with archive: Archive, threads: Int) throws {
         let signed = Dictionary(segments.map { ($0.location, $0) }) { first, _ in first }
         try archive.links().forEach(threads: threads) { link in
-                guard let segment = signed[link.location] else {
-                    throw Failure(.finding, "the archive's checkpoint does not cover \(link.location.path)")
-                }
-                let hashes = try archive.leafHashes(of: link)
-                let first = segment.leaves.lowerBound
-                guard segment == SegmentTree(link.location, digest: link.digest, leafHashes: hashes, from: first) else {
-                    throw Failure(.finding, "the records of \(link.location.path) are not those that were signed")
-                }
+            guard let segment = signed[link.location] else {
+                throw Failure(.finding, "the archive's checkpoint does not cover \(link.location.path)")
+            }
+            let hashes = try archive.leafHashes(of: link)
+            let first = segment.leaves.lowerBound
+            guard segment == SegmentTree(link.location, digest: link.digest, leafHashes: hashes, from: first) else {
+                throw Failure(.finding, "the records of \(link.location.path) are not those that were signed")
+            }
         }
     }
 }
