@@ -7,10 +7,10 @@ import MillSystem
 /// its consumer's queue, and belongs to one thread at a time. One reader can serve many reads in turn.
 package final class PartitionReader {
     package struct PartitionRange: Sendable {
-        package var partition: Int32
-        package var start: Consumer.Position
+        var partition: Int32
+        var start: Consumer.Position
         /// The first offset that is not wanted. With none, reading goes on until it has caught up with the writers.
-        package var end: Int64?
+        var end: Int64?
 
         package init(_ partition: Int32, from start: Consumer.Position = .beginning, upTo end: Int64? = nil) {
             self.partition = partition

@@ -1,12 +1,12 @@
 internal import CMillCurl
 
 package struct HTTPClientSettings: Sendable {
-    package var userAgent: String
-    package var responseBytesMax: Int
+    var userAgent: String
+    var responseBytesMax: Int
     /// How many idle connections are kept for the next call.
-    package var connectionsKept: Int
+    var connectionsKept: Int
     /// PEM certificates to trust in place of the system's.
-    package var authoritiesFile: String?
+    var authoritiesFile: String?
 
     package init(userAgent: String, responseBytesMax: Int, connectionsKept: Int, authoritiesFile: String? = nil) {
         self.userAgent = userAgent

@@ -63,7 +63,7 @@ package final class Environment: @unchecked Sendable {
     }
 
     /// The size of `data.mdb`, free pages included.
-    package var usedBytes: Int {
+    var usedBytes: Int {
         var information = MDB_envinfo()
         var statistics = MDB_stat()
         mdb_env_info(pointer, &information)

@@ -3,13 +3,13 @@ package typealias Moment = ContinuousClock.Instant
 
 package enum GatewayLimits {
     /// The largest real reply is a receipt, near 5 KB in base64. A job that holds one this large is still well in size.
-    package static let replyBytesMax = 64 << 10
+    static let replyBytesMax = 64 << 10
     /// Real device tokens are near 2.2 KB.
     package static let deviceTokenBytesMax = 32 << 10
     /// How long a DeviceCheck request is tried, and how long its token is presumed to be fresh.
-    package static let deviceCheckTimeout = Duration.seconds(30)
+    static let deviceCheckTimeout = Duration.seconds(30)
     /// A longer `Retry-After` is more likely a mistake than a plan, and asking again in an hour harms no one.
-    package static let retryAfterMax = Duration.seconds(3600)
+    static let retryAfterMax = Duration.seconds(3600)
 
     /// At 200 ms a call, 1,280 calls a second. With the refreshes it stays under the usual limit of 1,024 open files.
     static let deviceCheckCallsMax = 256

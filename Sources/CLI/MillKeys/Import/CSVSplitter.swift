@@ -20,7 +20,7 @@ package struct CSVSplitter {
 
     package init(separator: UInt8) { self.separator = separator }
 
-    package var isInsideQuotes: Bool { quoted != nil }
+    var isInsideQuotes: Bool { quoted != nil }
 
     /// The row's cells, or nil if it goes on in the next line. An empty cell is nil. After a fault, a new row starts.
     package mutating func take(_ line: Bytes) throws(RowFault) -> [Bytes?]? {

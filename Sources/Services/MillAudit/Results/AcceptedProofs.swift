@@ -8,7 +8,7 @@ package struct AcceptedProofs: Equatable, Sendable {
 
     package private(set) var total: Int64 = 0
     package private(set) var imported: Int64 = 0
-    package private(set) var underTestRoot: Int64 = 0
+    private(set) var underTestRoot: Int64 = 0
     package private(set) var skewed: Int64 = 0
 
     mutating func add(_ verdict: Verdict, isSkewed: Bool) {

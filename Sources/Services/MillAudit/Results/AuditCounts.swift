@@ -15,7 +15,7 @@ package struct AuditCounts: Equatable, Sendable {
     /// Findings outside the scope, met while replaying the jobs that it depends on.
     package var findingsOutside: Int64 = 0
     /// Skewed proofs, if the audit was given a bound for them.
-    package var skewFindings: Int64 = 0
+    var skewFindings: Int64 = 0
 
     package init() {}
 

@@ -7,7 +7,7 @@ import MillSystem
 package struct KeyEvent: Sendable {
     package let partition: Int32
     package let offset: Int64
-    package let auditStatus: AuditStatus
+    let auditStatus: AuditStatus
     package let state: KeyState?
     private let time: Instant
     private let envelope: JobEnvelope

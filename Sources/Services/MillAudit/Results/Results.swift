@@ -37,8 +37,8 @@ package struct Results: Sendable {
 
     package let parts: [Part]
     package private(set) var counts = AuditCounts()
-    package private(set) var changes = Changes()
-    package private(set) var statistics = Statistics()
+    private(set) var changes = Changes()
+    private(set) var statistics = Statistics()
     package private(set) var accepted = AcceptedProofs()
     private(set) var timeline = Timeline()
     private(set) var refusedImports = RefusedImports()

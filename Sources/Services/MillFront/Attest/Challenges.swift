@@ -18,7 +18,7 @@ package struct VerifiedChallenge: Equatable {
 /// One is the base64url of a nonce, its expiry in Unix milliseconds, and the start of an HMAC-SHA-256 over a label,
 /// those two and the key ID. That is 48 bytes, so its 64 characters have no spare bits.
 package struct Challenges {
-    package static let nonceBytes = 16
+    static let nonceBytes = 16
     private static let tagBytes = 24
     private static let characters = 64
     /// Keeps these tags apart from any other use of the same secret.

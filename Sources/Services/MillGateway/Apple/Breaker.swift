@@ -10,7 +10,7 @@ package struct Breaker {
     /// A wrong key stays wrong until someone acts, but a new one takes Apple a while to learn.
     private static let refusalBackoff = Backoff(first: .seconds(1), longest: .seconds(300))
 
-    package private(set) var pausedUntil: Moment
+    private(set) var pausedUntil: Moment
     package private(set) var isRefusingCredentials = false
     /// Nil while the host is known to answer.
     private var nextTrial: Moment?

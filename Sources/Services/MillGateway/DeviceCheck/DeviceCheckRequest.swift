@@ -18,7 +18,7 @@ package struct DeviceCheckRequest: Equatable, Sendable {
     package enum Kind: String, CaseIterable, Sendable { case validate, query, update }
 
     package let kind: Kind
-    package let deviceToken: Bytes
+    let deviceToken: Bytes
     package let route: Route
     /// An update names one or both.
     package let bit0: Bool?
