@@ -41,7 +41,7 @@ package struct KeyExport {
     }
 
     package var subject: ExactString?
-    package var scratch: String?
+    var scratch: String?
     /// How much of a partition's state is sorted in memory.
     package var sortBytes = Tuning().sortBytes
     var extent = Replay.Extent.endOfJobs(trustsOtherClusters: false)

@@ -4,7 +4,7 @@ import MillEncoding
 package struct ColumnChoices: Sendable {
     /// The headings of each field. An empty list leaves the field out.
     package var named: [Field: [String]]
-    package var ignored: [String]
+    var ignored: [String]
 
     package init(named: [Field: [String]] = [:], ignored: [String] = []) {
         self.named = named

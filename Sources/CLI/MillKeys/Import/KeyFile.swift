@@ -87,7 +87,7 @@ package final class KeyFile {
     var header: Bytes? { if case .delimited(let rows) = format { rows.header } else { nil } }
 
     /// Nil at the end.
-    package func next() throws -> Row? {
+    func next() throws -> Row? {
         while let line = try readAhead.popFirst() ?? readLine() {
             guard case .text(let text) = line.content else {
                 return Row(line: line.number, text: nil, fault: "it is over \(CSVSplitter.rowBytesMax) bytes")

@@ -8,9 +8,9 @@ package struct KeyRow: Equatable, Sendable {
     /// What the user says about a table, where it does not say so itself.
     package struct Hints: Sendable {
         package var columns: ColumnChoices
-        package var appID: String?
-        package var environment: AppEnvironment?
-        package var counter: UInt32?
+        var appID: String?
+        var environment: AppEnvironment?
+        var counter: UInt32?
         /// No key was registered, used or revoked later than this.
         package var now: Instant
 

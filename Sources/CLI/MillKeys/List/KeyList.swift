@@ -51,8 +51,8 @@ package struct KeyList: Sendable {
     /// One that no thread is using.
     private struct IdleReplay: @unchecked Sendable { let replay: Replay }
 
-    package var threads = availableCores
-    package var scratch: String?
+    var threads = availableCores
+    var scratch: String?
     package var tuning = Tuning()
     var extent = Replay.Extent.endOfJobs(trustsOtherClusters: false)
     private let cluster: Cluster

@@ -4,7 +4,7 @@ import MillEncoding
 package struct RequestHead {
     /// A header that may come only once came again. Two readers could each believe another of the values.
     package struct RepeatedHeader: Error, Equatable {
-        package let name: String
+        let name: String
     }
 
     package enum BodyLength: Equatable {
@@ -27,7 +27,7 @@ package struct RequestHead {
 
     package var path: ByteSlice { target.prefix { $0 != UInt8(ascii: "?") } }
 
-    package mutating func add(name: UnsafeRawBufferPointer, value: UnsafeRawBufferPointer) {
+    mutating func add(name: UnsafeRawBufferPointer, value: UnsafeRawBufferPointer) {
         let start = text.count
         text.append(copying: name.bytes)
         text.append(copying: value.bytes)

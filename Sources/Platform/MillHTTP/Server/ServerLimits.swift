@@ -17,7 +17,7 @@ package struct ServerLimits: Sendable {
     /// For a new connection to begin a request, for a request to arrive whole, and for an answer to be read.
     package var transferTime = Duration.seconds(10)
     /// Between two requests. It is longer than a proxy's usual minute, so that the proxy is the one to close.
-    package var idleTime = Duration.seconds(75)
+    var idleTime = Duration.seconds(75)
 
     /// With fewer connections if the process may not open that many files.
     package init() {

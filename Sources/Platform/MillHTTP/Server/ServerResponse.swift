@@ -8,8 +8,8 @@ package struct ServerResponse: Sendable {
     private static let noStore: Header = ("Cache-Control", "no-store")
 
     package let status: Int
-    package let headers: [Header]
-    package let body: Bytes
+    let headers: [Header]
+    let body: Bytes
 
     init(_ status: Int, body: Bytes, headers: [Header]) {
         self.status = status

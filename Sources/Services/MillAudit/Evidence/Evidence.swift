@@ -36,7 +36,7 @@ package struct Evidence: Equatable, Sendable {
 
     package var namespace: Namespace
     /// The jobs topic's count. It decides only whether a job before the first policy is `misrouted`.
-    package var partitions: Int32
+    var partitions: Int32
     package var checkpoint: Bytes
     /// The key's jobs, their verdicts, and the policy jobs before them.
     package var records: [Record]

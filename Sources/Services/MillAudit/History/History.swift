@@ -46,7 +46,7 @@ extension Cursor {
 package struct KnownGaps: Equatable, Sendable {
     package var list: [Gap] = []
     /// How far the state topic has been searched.
-    package var statePosition: Int64 = 0
+    var statePosition: Int64 = 0
 
     package init() {}
 }

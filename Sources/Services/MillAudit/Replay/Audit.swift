@@ -7,7 +7,7 @@ import MillSystem
 
 /// Decides a history's jobs again, as a worker does, and compares the results with the recorded verdicts.
 package struct Audit: Sendable {
-    package let history: any History
+    let history: any History
     package var scope = Scope()
     package var start: Snapshot?
     /// A policy to use in place of every recorded one.

@@ -19,15 +19,15 @@ package struct Finding: Equatable, Sendable {
     private static let membersMax = 64
 
     package let kind: Kind
-    package let partition: Int32
+    let partition: Int32
     /// The job's offset. Nil for a record that names no job of its partition.
     package let offset: Int64?
     /// The recorded verdict's own offset.
-    package var position: Int64?
-    package var recorded: Bytes?
-    package var replayed: Bytes?
+    var position: Int64?
+    var recorded: Bytes?
+    var replayed: Bytes?
     /// That of a skewed proof's record.
-    package var timestamp: Instant?
+    var timestamp: Instant?
 
     var place: String {
         offset.map { "partition \(partition), offset \($0)" }

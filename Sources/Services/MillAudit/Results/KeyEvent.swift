@@ -5,7 +5,7 @@ import MillSystem
 
 /// One step of a key's timeline: a job, its verdict, and the key's state after it.
 package struct KeyEvent: Sendable {
-    package let partition: Int32
+    let partition: Int32
     package let offset: Int64
     let auditStatus: AuditStatus
     package let state: KeyState?

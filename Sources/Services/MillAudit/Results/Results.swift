@@ -7,9 +7,9 @@ import MillSystem
 package struct Results: Sendable {
     package struct Part: Sendable {
         package let partition: Int32
-        package internal(set) var counts = AuditCounts()
+        var counts = AuditCounts()
         package internal(set) var notes: [Note] = []
-        package internal(set) var position = AuditPosition()
+        var position = AuditPosition()
         /// The offsets of the jobs that were read, except pending ones.
         var offsets: Range<Int64> = 0..<0
         /// The timestamp of the first pending job.

@@ -4,17 +4,17 @@ import MillEncoding
 /// How far one partition has been audited.
 package struct AuditPosition: Equatable, Sendable {
     /// Every job below it has been replayed. Pending jobs are left to the next audit.
-    package internal(set) var nextJob: Int64 = 0
+    var nextJob: Int64 = 0
     /// Every record of the verdicts topic below it has been compared.
-    package internal(set) var nextVerdict: Int64 = 0
+    var nextVerdict: Int64 = 0
     /// How many of those jobs were due a verdict.
-    package internal(set) var jobs: Int64 = 0
+    var jobs: Int64 = 0
     /// A hash chain over those jobs, so it is the same however many audits it took to get here.
-    package internal(set) var jobsDigest = Digest.zero
+    var jobsDigest = Digest.zero
     /// What those audits could not match: findings, and jobs that were unverifiable or deleted.
-    package internal(set) var unmatched: Int64 = 0
+    var unmatched: Int64 = 0
     /// The offset of a deleted job that no gap explains. No later state is known.
-    package internal(set) var lostAt: Int64?
+    var lostAt: Int64?
     var lastJob: RecordFingerprint?
 
     /// Adds the entry to `jobsDigest` and moves `nextJob` past it. `scratch` saves an allocation for each job.

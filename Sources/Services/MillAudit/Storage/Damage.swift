@@ -14,7 +14,7 @@ package struct Damage: CategorizedError, Equatable {
         case outdated(by: String)
     }
 
-    package let path: String
+    let path: String
     package let kind: Kind
 
     init(_ path: String, _ kind: Kind) {

@@ -3,7 +3,7 @@ import MillSystem
 
 /// What an audit has found out about an archive's checkpoint.
 package struct ArchiveSignature: Sendable {
-    package let signer: VerifierKey
+    let signer: VerifierKey
     /// Nil unless the signer has signed it, and it matches the archive's records.
     package private(set) var verified: TreeHead?
     /// The earlier checkpoint, if its tree is the start of this one.

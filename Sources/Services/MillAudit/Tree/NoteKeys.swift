@@ -6,9 +6,9 @@ package struct VerifierKey: Equatable, Sendable, CustomStringConvertible {
     /// The signature type of Ed25519.
     private static let type: UInt8 = 1
     /// A URL, or a prefix and the longest namespace.
-    package static let nameBytesMax = 1024
+    static let nameBytesMax = 1024
 
-    package let name: ExactString
+    let name: ExactString
     private let key: Ed25519PublicKey
 
     /// Nil for a name that a note cannot hold.
@@ -35,7 +35,7 @@ package struct VerifierKey: Equatable, Sendable, CustomStringConvertible {
     }
 
     /// The note's text, if this key has signed it. Other keys' signatures are ignored, and a false one of its own is not.
-    package func text(of note: SignedNote) -> Bytes? {
+    func text(of note: SignedNote) -> Bytes? {
         let id = id
         let own = note.signatures.filter { $0.keyName == name && $0.bytes.starts(with: id) }
         let holds = own.allSatisfy { key.verifies(Bytes($0.bytes.dropFirst(id.count)), of: note.unverifiedText) }

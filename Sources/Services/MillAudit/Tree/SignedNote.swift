@@ -9,7 +9,7 @@ package struct SignedNote: Equatable, Sendable {
     }
 
     /// Room for the 16 signatures that a verifier must accept, of 5 KB each in base64.
-    package static let bytesMax = 128 << 10
+    static let bytesMax = 128 << 10
     static let keyIDBytes = 4
     private static let dash = Bytes("\u{2014}".utf8)
 

@@ -6,11 +6,11 @@ import MillSystem
 package struct TreeHead: Equatable, Sendable {
     private static let originPrefix = "attestmill/"
 
-    package let origin: ExactString
+    let origin: ExactString
     package let size: Int64
     package let root: Digest
 
-    package static func path(in directory: String) -> String { "\(directory)/checkpoint" }
+    static func path(in directory: String) -> String { "\(directory)/checkpoint" }
 
     package static func defaultOrigin(of namespace: Namespace) -> String { originPrefix + namespace.name }
 

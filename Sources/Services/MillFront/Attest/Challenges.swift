@@ -4,8 +4,8 @@ import MillMessages
 
 /// A challenge that a front issued for the request's key, and that had not expired. Only `Challenges` makes one.
 package struct VerifiedChallenge: Equatable {
-    package let text: Bytes
-    package let expiresAt: Instant
+    let text: Bytes
+    let expiresAt: Instant
 
     fileprivate init(text: Bytes, expiresAt: Instant) {
         self.text = text

@@ -5,7 +5,7 @@ import MillMessages
 
 /// The job for one phone's proof, and what its verdict means for the phone's request.
 package struct ProofJob {
-    package let id: String
+    let id: String
     let keyID: KeyID
     let challenge: VerifiedChallenge
     let subject: String?

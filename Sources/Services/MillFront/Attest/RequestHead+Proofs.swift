@@ -4,8 +4,8 @@ import MillMessages
 
 /// The method and target of the phone's own request, which a proxy or a backend is asking about.
 package struct OriginalRequest: Equatable {
-    package let method: ByteSlice
-    package let target: ByteSlice
+    let method: ByteSlice
+    let target: ByteSlice
 
     /// The four lines that the app signs. None of them can hold a line feed, so no two requests give the same bytes.
     package func clientData(challenge: Bytes, bodyDigest: Digest) -> Bytes {
@@ -28,7 +28,7 @@ extension RequestHead {
         return keyID
     }
 
-    package func challenge() throws(Refusal) -> ByteSlice { try required("Attest-Challenge") }
+    func challenge() throws(Refusal) -> ByteSlice { try required("Attest-Challenge") }
 
     package func assertion() throws(Refusal) -> Bytes {
         guard let object = Base64.decode(try required("Attest-Assertion")), !object.isEmpty else {

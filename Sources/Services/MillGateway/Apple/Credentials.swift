@@ -8,7 +8,7 @@ package final class Credentials: Sendable {
     private static let renewal = Duration.seconds(30 * 60)
 
     package let teamID: String
-    package let keyID: String
+    let keyID: String
     private let key: P256PrivateKey
     private let current = Mutex<(token: String, issuedAt: Instant)?>(nil)
 

@@ -3,8 +3,8 @@ import MillMessages
 /// Whose key signs a call, and which host gets it. Each route is queued and paused apart from the others.
 package struct Route: Hashable, Sendable {
     /// An index into `Teams.ids`.
-    package let team: Int
-    package let environment: AppEnvironment
+    let team: Int
+    let environment: AppEnvironment
     /// For receipts whose App ID prefix no team lists. The first team's key is tried, and may not be theirs.
     package let isUnlisted: Bool
 
@@ -37,7 +37,7 @@ package struct Teams: Sendable {
     /// The same text for any two that route receipts alike.
     var identity: String { teamsByPrefix.map { "\($0)=\($1)" }.sorted().joined(separator: ",") }
 
-    package func route(ofApp appID: String, in environment: AppEnvironment) -> Route {
+    func route(ofApp appID: String, in environment: AppEnvironment) -> Route {
         let team = teamsByPrefix[String(appID.prefix { $0 != "." })]
         return Route(team: team ?? 0, environment, isUnlisted: team == nil)
     }

@@ -10,7 +10,7 @@ package struct DeviceCheckExchange {
         case retry(cause: String)
     }
 
-    package let request: DeviceCheckRequest
+    let request: DeviceCheckRequest
     private let sentAt: Instant
 
     package init(_ request: DeviceCheckRequest, sentAt: Instant) {

@@ -2,10 +2,10 @@ import MillEncoding
 import MillMessages
 
 package struct TwoBits: Equatable, Sendable {
-    package var bit0: Bool
-    package var bit1: Bool
+    var bit0: Bool
+    var bit1: Bool
     /// `YYYY-MM`, if they were ever set.
-    package var lastUpdate: String?
+    var lastUpdate: String?
 
     package init(bit0: Bool, bit1: Bool, lastUpdate: String? = nil) {
         self.bit0 = bit0
@@ -17,12 +17,12 @@ package struct TwoBits: Equatable, Sendable {
 package struct DeviceCheckRequest: Equatable, Sendable {
     package enum Kind: String, CaseIterable, Sendable { case validate, query, update }
 
-    package let kind: Kind
+    let kind: Kind
     let deviceToken: Bytes
-    package let route: Route
+    let route: Route
     /// An update names one or both.
-    package let bit0: Bool?
-    package let bit1: Bool?
+    let bit0: Bool?
+    let bit1: Bool?
 
     package init(_ kind: Kind, deviceToken: Bytes, route: Route, bit0: Bool? = nil, bit1: Bool? = nil) {
         self.kind = kind
@@ -36,7 +36,7 @@ package struct DeviceCheckRequest: Equatable, Sendable {
 /// What a result repeats of its request.
 package struct DeviceCheckEnvelope: Equatable, Sendable {
     package var id: String?
-    package var kind: DeviceCheckRequest.Kind?
+    var kind: DeviceCheckRequest.Kind?
     package var context: Bytes?
 
     package init(id: String? = nil, kind: DeviceCheckRequest.Kind? = nil, context: Bytes? = nil) {

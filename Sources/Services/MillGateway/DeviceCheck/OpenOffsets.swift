@@ -6,7 +6,7 @@ package struct OpenOffsets {
 
     package init() {}
 
-    package var count: Int { open.count }
+    var count: Int { open.count }
 
     /// Where the partition's next owner must start; nil until something has been read.
     package var resumePoint: Int64? { open.min() ?? next }

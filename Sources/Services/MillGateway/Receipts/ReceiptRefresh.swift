@@ -25,9 +25,9 @@ package struct ReceiptRefresh: Equatable, Sendable {
     /// The DER of the OID of CMS signed data, with which every receipt begins.
     private static let signedData: Bytes = [0x06, 0x09, 0x2a, 0x86, 0x48, 0x86, 0xf7, 0x0d, 0x01, 0x07, 0x02]
 
-    package let keyID: KeyID
+    let keyID: KeyID
     package let receipt: Bytes
-    package let expiresAt: Instant
+    let expiresAt: Instant
     package let route: Route
     /// Whether the last attempt with this receipt failed.
     package let isRetry: Bool
