@@ -12,7 +12,6 @@ package final class ProbeServer {
 
     /// A kubelet and a few scrapers need a handful.
     private static let connectionsMax = 128
-    private static let idleTime = Duration.seconds(10)
 
     package let port: UInt16
     private let stop = StopRequest()
@@ -25,7 +24,6 @@ package final class ProbeServer {
     ) throws(ListenError) {
         var limits = ServerLimits()
         limits.connectionsMax = Self.connectionsMax
-        limits.idleTime = Self.idleTime
         // Once it is started, only the thread uses it.
         nonisolated(unsafe) let server = try HTTPServer(address: address, limits: limits) { head, request in
             let page: ServerResponse
@@ -47,7 +45,7 @@ package final class ProbeServer {
         thread = Thread.spawn("probes") { [stop] in
             while !stop.isMade.load(ordering: .relaxed) {
                 server.serve()
-                server.wait(Self.idleTime, orFor: stop.wakeup)
+                server.wait(.seconds(1), orFor: stop.wakeup)
             }
             server.close()
         }
@@ -63,7 +61,7 @@ package final class ProbeServer {
 extension ServerResponse {
     fileprivate static func page(_ status: Int, _ text: String, type: String = textType, headers: [Header] = []) -> Self
     {
-        let common = [("Content-Type", type), ("X-Content-Type-Options", "nosniff")]
+        let common = [("Content-Type", type), ("X-Content-Type-Options", "nosniff"), ("Connection", "close")]
         return ServerResponse(status, body: Bytes(text.utf8), headers: common + headers)
     }
 
