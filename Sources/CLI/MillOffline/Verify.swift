@@ -43,11 +43,11 @@ extension LineReader {
     /// The next job, and those that have arrived behind it. Empty at the end.
     fileprivate func batch(from offset: Int64) throws(FileError) -> [LogRecord] {
         var batch: [LogRecord] = []
-        var size = BatchSize()
-        while batch.isEmpty || isReady, !size.isFull, let job = try nextJob() {
+        var counter = BatchCounter()
+        while batch.isEmpty || isReady, !counter.isFull, let job = try nextJob() {
             let record = LogRecord(partition: 0, offset: offset + Int64(batch.count), timestamp: .now, value: job)
             batch.append(record)
-            size.add(record)
+            counter.add(record)
         }
         return batch
     }

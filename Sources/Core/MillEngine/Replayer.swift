@@ -53,12 +53,12 @@ package final class Replayer {
     /// Decides every job that `next` returns, in batches.
     package func decide(next: () throws -> LogRecord?, decided: (LogRecord, Decision) throws -> Void) throws {
         var batch: [LogRecord] = []
-        var size = BatchSize()
+        var counter = BatchCounter()
         while let job = try next() {
             batch.append(job)
-            size.add(job)
-            guard size.isFull else { continue }
-            size = BatchSize()
+            counter.add(job)
+            guard counter.isFull else { continue }
+            counter = BatchCounter()
             try decide(exchange(&batch, with: []), decided: decided)
         }
         try decide(batch, decided: decided)

@@ -31,7 +31,7 @@ final class ImportCheck {
     private let runName = newRunName("import")
     /// The jobs that have not been decided yet, with their rows. Faults wait too, to come out in the order of lines.
     private var batch: [(row: KeyFile.Row, job: LogRecord)] = []
-    private var batchSize = BatchSize()
+    private var batchCounter = BatchCounter()
     private var faults: [Fault] = []
     private var nextOffset: Int64 = 0
     private var rowCount = 0
@@ -99,7 +99,7 @@ final class ImportCheck {
         while let row = try file.next() {
             try take(row, keep: keep)
             try rejects?.add(row)
-            guard batchSize.isFull || faults.count >= Decider.batchJobsMax else { continue }
+            guard batchCounter.isFull || faults.count >= Decider.batchJobsMax else { continue }
             try decideBatch()
             progress.update("checking \(size > 0 ? progressBar(lines.bytesRead, of: size) + ", " : "")\(rowCount) rows")
         }
@@ -128,7 +128,7 @@ final class ImportCheck {
             for job in jobs {
                 let record = LogRecord(partition: 0, offset: nextOffset, timestamp: .earliest, value: job)
                 batch.append((row, record))
-                batchSize.add(record)
+                batchCounter.add(record)
                 nextOffset += 1
                 if badCount == 0 || rejects != nil { try keep(job) }
             }
@@ -149,7 +149,7 @@ final class ImportCheck {
             badCount += 1
         }
         batch = []
-        batchSize = BatchSize()
+        batchCounter = BatchCounter()
         faults = []
     }
 

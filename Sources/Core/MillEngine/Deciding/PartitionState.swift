@@ -46,7 +46,7 @@ package final class PartitionState {
     package var dirtyCount: Int { dirty.count }
     var unstoredCount: Int { dirty.count + flushing.count }
 
-    package func gap(at offset: Int64) -> Gap? { gaps.first { $0.offsets.contains(offset) } }
+    package func gap(at offset: Int64) -> Gap? { gaps.gap(at: offset) }
 
     package func key(_ id: KeyID) throws(StoreFault) -> StoredKey? {
         if let number = dirty.number(of: id) { return dirty.storedKey(at: number) }

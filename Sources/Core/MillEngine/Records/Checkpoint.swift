@@ -156,3 +156,7 @@ package struct Gap: Equatable, Sendable {
         }
     }
 }
+
+extension [Gap] {
+    package func gap(at offset: Int64) -> Gap? { first { $0.offsets.contains(offset) } }
+}

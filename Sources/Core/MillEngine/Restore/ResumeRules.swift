@@ -9,7 +9,7 @@ extension StoreMetadata {
     /// The first job to decide: the checkpoint's offset, or the end of the gaps that follow it.
     package var resumeOffset: Int64 {
         var offset = checkpoint?.offset ?? 0
-        while let gap = gaps.first(where: { $0.offsets.contains(offset) }) { offset = gap.offsets.upperBound }
+        while let gap = gaps.gap(at: offset) { offset = gap.offsets.upperBound }
         return offset
     }
 

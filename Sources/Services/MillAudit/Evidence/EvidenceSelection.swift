@@ -40,7 +40,7 @@ struct EvidenceSelection {
             return true
         }
         // A policy that an operator skipped was never in force.
-        guard envelope.isPolicy, !gaps.list.contains(where: { $0.offsets.contains(job.offset) }) else { return false }
+        guard envelope.isPolicy, gaps.list.gap(at: job.offset) == nil else { return false }
         return policyJobs.insert(job.offset).inserted
     }
 

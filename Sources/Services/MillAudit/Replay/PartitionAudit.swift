@@ -29,7 +29,7 @@ final class PartitionAudit {
     /// The jobs so far that were due a verdict, pending ones included.
     private var jobsSeen: Int64
     private var batch: [QueuedJob] = []
-    private var batchSize = BatchSize()
+    private var batchCounter = BatchCounter()
     private var deleted: [Range<Int64>] = []
     /// Nil until they have been looked for: on a broker, when a job is gone or lacks its verdict, or at the end.
     private var gaps: [Gap]?
@@ -133,8 +133,8 @@ final class PartitionAudit {
             return
         }
         batch.append(QueuedJob(job: job, copies: copies, mayHaveLostVerdict: mayHaveLostVerdict))
-        batchSize.add(job)
-        if batchSize.isFull { try decideBatch() }
+        batchCounter.add(job)
+        if batchCounter.isFull { try decideBatch() }
     }
 
     private func affectsScope(_ job: LogRecord) -> Bool {
@@ -143,7 +143,7 @@ final class PartitionAudit {
     }
 
     private func decideBatch() throws {
-        batchSize = BatchSize()
+        batchCounter = BatchCounter()
         var waiting = exchange(&batch, with: [])[...]
         while !waiting.isEmpty, isReplaying {
             do {
@@ -226,7 +226,7 @@ final class PartitionAudit {
 
     private func gap(at offset: Int64) throws -> Gap? {
         if gaps == nil { try lookForGaps() }
-        return gaps?.first { $0.offsets.contains(offset) }
+        return gaps?.gap(at: offset)
     }
 
     /// An audit from a snapshot is meant to be short, so it reads the state topic for this only if a verdict differs.

@@ -1,5 +1,5 @@
 import MillHTTP
-import MillKafka
+import MillNamespace
 import MillSystem
 import Synchronization
 
@@ -58,12 +58,7 @@ final class FrontStatus: Sendable {
     func report(to page: inout MetricsText) {
         let now = snapshot.withLock { $0 }
         let routes = counts.withLock { $0 }.sorted { $0.key.rawValue < $1.key.rawValue }
-        page.gauge(
-            "attestmill_build_info", help: "What is running.", ["version": version, "librdkafka": Librdkafka.version], 1
-        )
-        page.gauge(
-            "attestmill_broker_reachable", help: "Whether a broker has answered lately.",
-            isBrokerInReach.load(ordering: .relaxed) ? 1 : 0)
+        page.write(version: version, isBrokerReachable: isBrokerInReach.load(ordering: .relaxed))
         for (route, counts) in routes {
             for (status, count) in counts.statuses.sorted(by: <) {
                 page.counter(

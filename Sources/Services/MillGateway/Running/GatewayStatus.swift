@@ -71,20 +71,9 @@ final class GatewayStatus: Sendable {
     func report(to page: inout MetricsText) {
         let counts = counts.withLock { $0 }
         let reports = reports.withLock { $0 }
-        page.gauge(
-            "attestmill_build_info", help: "What is running.", ["version": version, "librdkafka": Librdkafka.version], 1
-        )
-        page.gauge(
-            "attestmill_broker_reachable", help: "Whether a broker has answered lately.",
-            isBrokerInReach.load(ordering: .relaxed) ? 1 : 0)
+        page.write(version: version, isBrokerReachable: isBrokerInReach.load(ordering: .relaxed))
         account.report(to: &page)
-        let copies = replies.counts
-        for deliveryResult in ReplySender.DeliveryResult.allCases {
-            page.counter(
-                "attestmill_replies_total", help: "Copies of results for reply topics.",
-                ["result": deliveryResult.rawValue],
-                copies[deliveryResult] ?? 0)
-        }
+        page.write(replies, help: "Copies of results for reply topics.")
         page.gauge("attestmill_receipts_due", help: "Receipts that wait to be refreshed.", counts.receiptsDue)
         page.gauge(
             "attestmill_receipts_overdue", help: "Receipts that have been due for an hour.", counts.receiptsOverdue)

@@ -1,5 +1,4 @@
 import MillEngine
-import MillKafka
 import MillMessages
 import MillNamespace
 import MillSystem
@@ -8,12 +7,7 @@ extension WorkerStatus {
     /// docs/monitoring.md lists these, and the alert rules and the dashboard use them by name.
     func write(to page: inout MetricsText) {
         let state = snapshot
-        page.gauge(
-            "attestmill_build_info", help: "What is running.",
-            ["version": build.version, "crypto": build.crypto, "librdkafka": Librdkafka.version], 1)
-        page.gauge(
-            "attestmill_broker_reachable", help: "Whether a broker has answered lately.",
-            state.isReachable == true ? 1 : 0)
+        page.write(version: build.version, crypto: build.crypto, isBrokerReachable: state.isReachable == true)
         page.gauge(
             "attestmill_lag_unknown_seconds",
             help: "How long the leaders of its partitions have not said where they end.",
@@ -28,13 +22,7 @@ extension WorkerStatus {
         } else {
             page.write(owned: partitions)
         }
-        let replies = replies.counts
-        for deliveryResult in ReplySender.DeliveryResult.allCases {
-            page.counter(
-                "attestmill_replies_total", help: "Copies of verdicts for reply topics.",
-                ["result": deliveryResult.rawValue],
-                replies[deliveryResult] ?? 0)
-        }
+        page.write(replies, help: "Copies of verdicts for reply topics.")
     }
 }
 

@@ -1,7 +1,7 @@
 import MillMessages
 
 /// Counts the jobs that are being gathered for a `Decider`, and says when they are a whole batch.
-package struct BatchSize {
+package struct BatchCounter {
     private var jobs = 0
     private var bytes = 0
 
