@@ -66,7 +66,8 @@ public final class AttestmillClient: Sendable {
     /// Refuses new calls, ends the streams, waits for the calls that are under way, and disconnects.
     ///
     /// Each of those calls ends by its own timeout at the latest. Cancelling the task that shuts down ends them at
-    /// once, with ``AttestmillError/Code/shutDown``. It may be called more than once.
+    /// once, with ``AttestmillError/Code/shutDown``. A stream that is still connecting is not waited for. It may be
+    /// called more than once.
     public func shutdown() async { await group.shutdown() }
 
     private func post(_ job: AttestmillJob, timeout: Duration, awaiting goal: RequestDispatcher.Completion) throws {

@@ -37,9 +37,13 @@ public struct AttestmillConfiguration: Sendable {
     /// Further settings by librdkafka's names, such as `security.protocol` and `sasl.password`. Those that keep
     /// jobs in order and whole (`acks`, `enable.idempotence` and the like) stay as the client needs them.
     public var kafkaSettings: [String: String] = [:]
-    /// Gives a token for `sasl.mechanism=OAUTHBEARER`. It is called on a thread of librdkafka's, at the start and
-    /// before each token expires, and may block.
-    public var tokenProvider: (@Sendable () throws -> Token)?
+    /// Gives a token for `sasl.mechanism=OAUTHBEARER`. Each connection calls it at its start, and before each token
+    /// expires.
+    public var tokenProvider: (@Sendable () async throws -> Token)? {
+        didSet { blockingTokenProvider = tokenProvider.map(blocking) }
+    }
+    /// The same, as a thread of librdkafka's calls it.
+    var blockingTokenProvider: (@Sendable () throws -> Token)?
     /// How long a new client or stream waits for a broker.
     public var connectTimeout = Duration.seconds(25)
     /// Takes librdkafka's log lines, on its threads. By default they are dropped.
@@ -68,9 +72,9 @@ extension AttestmillConfiguration {
         var settings = ClientSettings(defaults + values + [("bootstrap.servers", bootstrapServers)]) { [logHandler] in
             logHandler(LogLevel($0.level), $0.text)
         }
-        if let tokenProvider {
+        if let blockingTokenProvider {
             settings.token = {
-                let token = try tokenProvider()
+                let token = try blockingTokenProvider()
                 let expiry = Instant(token.expirationDate).milliseconds
                 return OAuthToken(value: token.value, expiresAt: expiry, principal: "attestmill")
             }

@@ -47,22 +47,20 @@ extension AttestmillClient {
 }
 
 extension AttestmillConfiguration {
-    /// ``tokenProvider``, with the expiry in seconds since 1970.
+    /// ``tokenProvider``, with the expiry in seconds since 1970. It is called on a thread of librdkafka's, and may block.
     @available(*, deprecated, message: "Use tokenProvider.")
     public var oauthToken: (@Sendable () throws -> (value: String, expiresAt: Double))? {
         get {
-            guard let tokenProvider else { return nil }
+            guard let blockingTokenProvider else { return nil }
             return {
-                let token = try tokenProvider()
+                let token = try blockingTokenProvider()
                 return (token.value, token.expirationDate.timeIntervalSince1970)
             }
         }
         set {
-            guard let newValue else {
-                tokenProvider = nil
-                return
-            }
-            tokenProvider = {
+            tokenProvider = nil
+            guard let newValue else { return }
+            blockingTokenProvider = {
                 let (value, expiresAt) = try newValue()
                 return Token(value: value, expirationDate: Date(timeIntervalSince1970: expiresAt))
             }

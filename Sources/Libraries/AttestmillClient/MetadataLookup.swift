@@ -19,8 +19,8 @@ struct MetadataLookup {
 
     init(_ configuration: AttestmillConfiguration) throws(AttestmillError) {
         var configuration = configuration
-        if let provider = configuration.tokenProvider {
-            configuration.tokenProvider = { [tokenError] in
+        if let provider = configuration.blockingTokenProvider {
+            configuration.blockingTokenProvider = { [tokenError] in
                 do {
                     let token = try provider()
                     tokenError.last.withLock { $0 = nil }

@@ -40,7 +40,10 @@ final class ConnectingTests: XCTestCase {
         let error = await assertThrows(.unavailable, naming: "TokenUnavailable") {
             try await pool.client {
                 $0.kafkaSettings = ["security.protocol": "sasl_plaintext", "sasl.mechanism": "OAUTHBEARER"]
-                $0.tokenProvider = { throw TokenUnavailable() }
+                $0.tokenProvider = {
+                    await Task.yield()
+                    throw TokenUnavailable()
+                }
                 $0.logHandler = { level, line in
                     if line.contains("TokenUnavailable") { levels.withLock { _ = $0.insert(level) } }
                 }

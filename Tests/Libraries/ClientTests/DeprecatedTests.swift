@@ -31,8 +31,9 @@ final class DeprecatedTests: XCTestCase {
         configuration.logHandler(.error, "down")
         XCTAssertEqual(lines.withLock { $0 }, ["down"])
         configuration.oauthToken = { ("t", 1_800_000_000) }
-        XCTAssertEqual(try configuration.tokenProvider?().expirationDate.timeIntervalSince1970, 1_800_000_000)
-        XCTAssertEqual(try configuration.oauthToken?().value, "t")
+        XCTAssertEqual(try configuration.oauthToken?().expiresAt, 1_800_000_000)
+        configuration.tokenProvider = { .init(value: "new", expirationDate: .distantFuture) }
+        XCTAssertEqual(try configuration.oauthToken?().value, "new")
         configuration.oauthToken = nil
         XCTAssertNil(configuration.tokenProvider)
     }

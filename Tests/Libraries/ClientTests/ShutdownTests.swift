@@ -31,6 +31,16 @@ final class ShutdownTests: XCTestCase {
         await assertThrows(.shutDown, naming: "shut down") { try await call.value }
     }
 
+    func testAStreamThatIsStillConnectingEndsWithTheShutdown() async throws {
+        let pool = try Pool()
+        let client = try await pool.client { $0.connectTimeout = .seconds(10) }
+        pool.cluster.goDown()
+        let opening = Task { try await client.verdictStream() }
+        try await Task.sleep(for: .milliseconds(300))
+        await client.shutdown()
+        await assertThrows(.shutDown, naming: "shut down") { try await opening.value }
+    }
+
     func testEveryCallThatRacesAShutdownIsSentOrRefused() async throws {
         let pool = try Pool()
         let client = try await pool.client()

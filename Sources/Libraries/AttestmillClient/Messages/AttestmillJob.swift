@@ -79,7 +79,8 @@ public struct AttestmillJob: Sendable {
     ///   - lastUsedAt: When it last made an assertion. Needs a policy with `"rules": 2`.
     public static func importKey(
         _ publicKey: some Sequence<UInt8>, keyID: String, appID: String, environment: AttestmillVerdict.Environment,
-        counter: UInt32, subject: String? = nil, receipt: [UInt8]? = nil, flags: Set<AttestmillVerdict.Flag> = [],
+        counter: UInt32, subject: String? = nil, receipt: (any Sequence<UInt8>)? = nil,
+        flags: Set<AttestmillVerdict.Flag> = [],
         lastUsedAt: Date? = nil
     ) -> AttestmillJob {
         AttestmillJob(.import, keyID: keyID) { json in
@@ -88,7 +89,7 @@ public struct AttestmillJob: Sendable {
             json.add("environment", environment.rawValue)
             json.add("counter", counter)
             json.add("subject", subject)
-            json.add("receipt", base64: receipt)
+            json.add("receipt", base64: receipt.map { Bytes($0) })
             if !flags.isEmpty { json.add("flags", flags.map(\.rawValue).sorted()) }
             json.add("last_used_at", lastUsedAt.map { Instant($0) })
         }

@@ -6,9 +6,10 @@
 /// }
 /// ```
 ///
-/// Each loop over it begins at ``start``, on a connection of its own. It reads only a little ahead, joins no consumer
-/// group, and waits out a broker that is away. It ends when its client is shut down, and throws `CancellationError`
-/// when its task is cancelled.
+/// Each loop over it begins at ``start``, on a connection of its own. If no broker answers within
+/// ``AttestmillConfiguration/connectTimeout``, it throws. Once connected, it waits out a broker that is away. It reads
+/// only a little ahead, and joins no consumer group. It ends when its client is shut down, and throws
+/// `CancellationError` when its task is cancelled.
 public struct AttestmillVerdictStream: AsyncSequence, Sendable {
     /// Where a stream begins.
     public enum Start: Sendable {

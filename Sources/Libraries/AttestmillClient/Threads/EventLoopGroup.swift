@@ -13,7 +13,10 @@ final class EventLoopGroup: Sendable {
 
     private struct State {
         var phase = Phase.running
-        /// One for each thread that has not ended.
+        /// For each loop that is still connecting, what fails its start. It cannot be interrupted, so a shutdown leaves
+        /// it to end by itself.
+        var connecting: [ObjectIdentifier: @Sendable () -> Void] = [:]
+        /// One for each loop that has connected, until its thread has closed its clients.
         var wakeups: [WakeupEvent] = []
         var waiters: [CheckedContinuation<Void, Never>] = []
     }
@@ -26,7 +29,7 @@ final class EventLoopGroup: Sendable {
         -> (mailbox: Mailbox<Loop.Message>, result: Loop.StartupResult)
     {
         let startup = Promise<Loop.StartupResult>()
-        let mailbox = Mailbox<Loop.Message>(empty: [], notifying: try join())
+        let mailbox = Mailbox<Loop.Message>(empty: [], notifying: try join(startup))
         do {
             try MillThreads.Thread(starting: "attestmill") {
                 self.run(Loop.self, options, mailbox, startup)
@@ -48,7 +51,7 @@ final class EventLoopGroup: Sendable {
         }
     }
 
-    /// Returns when every thread has closed its clients. Cancelling the task stops the loops that are still busy.
+    /// Returns when every loop that had connected has closed its clients. Cancelling the task stops the loops that are still busy.
     func shutdown() async {
         advance(to: .draining)
         await withTaskCancellationHandler {
@@ -65,13 +68,15 @@ final class EventLoopGroup: Sendable {
     }
 
     private func advance(to phase: Phase) {
-        state.withLock { state in
+        let connecting = state.withLock { state in
             state.phase = max(state.phase, phase)
             for wakeup in state.wakeups { wakeup.notify() }
+            return state.connecting
         }
+        for failStart in connecting.values { failStart() }
     }
 
-    private func join() throws(AttestmillError) -> WakeupEvent {
+    private func join(_ startup: Promise<some Sendable>) throws(AttestmillError) -> WakeupEvent {
         let wakeup: WakeupEvent
         do {
             wakeup = WakeupEvent(owning: try .open())
@@ -80,13 +85,24 @@ final class EventLoopGroup: Sendable {
         }
         try state.withLock { state throws(AttestmillError) in
             guard state.phase == .running else { throw .shutDown }
-            state.wakeups.append(wakeup)
+            state.connecting[ObjectIdentifier(wakeup)] = { startup.settle(.failure(AttestmillError.shutDown)) }
         }
         return wakeup
     }
 
+    /// False if a shutdown has begun meanwhile, which fails the loop's start.
+    private func noteConnected(_ wakeup: WakeupEvent) -> Bool {
+        state.withLock { state in
+            guard state.phase == .running else { return false }
+            state.connecting[ObjectIdentifier(wakeup)] = nil
+            state.wakeups.append(wakeup)
+            return true
+        }
+    }
+
     private func leave(_ wakeup: WakeupEvent) {
         let waiters: [CheckedContinuation<Void, Never>] = state.withLock { state in
+            state.connecting[ObjectIdentifier(wakeup)] = nil
             state.wakeups.removeAll { $0 === wakeup }
             guard state.wakeups.isEmpty else { return [] }
             defer { state.waiters = [] }
@@ -108,7 +124,7 @@ final class EventLoopGroup: Sendable {
             return
         }
         defer { loop.stop() }
-        guard startup.settle(.success(loop.startupResult)) else { return }
+        guard noteConnected(mailbox.wakeup), startup.settle(.success(loop.startupResult)) else { return }
         while !mailbox.isClosed {
             let phase = state.withLock { $0.phase }
             let sleep = loop.work(on: mailbox.take())
