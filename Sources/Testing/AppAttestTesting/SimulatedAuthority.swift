@@ -33,7 +33,7 @@ public struct SimulatedAuthority: Sendable {
 }
 
 extension AppAttestVerifier {
-    /// A verifier for tests, which trusts this authority beside Apple's.
+    /// A verifier for tests, which trusts this authority beside Apple's, in place of any earlier test roots.
     public func trusting(_ authority: SimulatedAuthority) -> AppAttestVerifier {
         trusting(authority.authority.trustStore)
     }

@@ -42,7 +42,8 @@ public struct AppAttestVerifier: Sendable {
         self.options = options
     }
 
-    /// A verifier for tests, which trusts these roots beside Apple's. It throws unless each is one certificate in PEM.
+    /// A verifier for tests, which trusts these roots beside Apple's, in place of any earlier test roots. It throws
+    /// unless each is one certificate in PEM.
     public func trustingTestRoots(attestationPEM: String, receiptPEM: String) throws(AppAttestConfigurationError)
         -> AppAttestVerifier
     {
