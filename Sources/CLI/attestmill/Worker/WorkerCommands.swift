@@ -10,7 +10,8 @@ let workerCommands: [Command] = [workerCommand, storeCheckCommand]
 
 extension Option {
     fileprivate static let store = Option.value(
-        "store", valueName: "DIR", help: "This worker's own directory; it can be deleted at any time")
+        "store", valueName: "DIR", help: "This worker's own directory; it can be deleted at any time",
+        isRequired: true)
     fileprivate static let threads = Option.value(
         "threads", valueName: "N", help: "Threads that decide jobs; one for each core by default, up to 8")
     fileprivate static let checkpointMilliseconds = Option.value(
