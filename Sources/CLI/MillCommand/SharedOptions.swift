@@ -23,7 +23,8 @@ extension Option {
         help: "Take the body's digest from Content-Digest, for nginx; the backend must then compare Attest-Digest")
 
     package static let verdictTimeout = Option.value(
-        "timeout", valueName: "DURATION", help: "Stop waiting after this long without a verdict")
+        "timeout", valueName: "DURATION",
+        help: "Give up after this long without a verdict; a command that has --wait waits only with that")
 
     package static let partitionThreads = Option.value(
         "threads", valueName: "N", help: "Partitions at once; one for each core by default")
