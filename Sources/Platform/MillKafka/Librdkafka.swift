@@ -40,11 +40,6 @@ package enum Librdkafka {
         return result == RD_KAFKA_CONF_OK ? nil : text
     }
 
-    /// A function that only later versions have.
-    static func function<Signature>(_ name: String, as signature: Signature.Type) -> Signature? {
-        loadedFunction(name, as: signature)
-    }
-
     /// The library describes its settings in one way only: as a Markdown table, written to a stream.
     private static func settingsTable() -> String {
         let text = UnsafeMutablePointer<UnsafeMutablePointer<CChar>?>.allocate(capacity: 1)

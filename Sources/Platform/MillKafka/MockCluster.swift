@@ -1,4 +1,5 @@
 import CMillKafka
+import MillPortability
 
 /// librdkafka's stand-in for a broker, on a loopback port of this process. It has groups, but no admin calls and no
 /// compaction, and it keeps only the newest 5 MiB of each partition.
@@ -19,7 +20,8 @@ package final class MockCluster: @unchecked Sendable {
         address = String(cString: rd_kafka_mock_cluster_bootstraps(cluster))
         // Three seconds otherwise, and newer mocks hang if that outlasts the member's session.
         typealias SetDelay = @convention(c) (OpaquePointer, Int32) -> Void
-        Librdkafka.function("rd_kafka_mock_group_initial_rebalance_delay_ms", as: SetDelay.self)?(cluster, 100)
+        // Only later versions have this function.
+        loadedFunction("rd_kafka_mock_group_initial_rebalance_delay_ms", as: SetDelay.self)?(cluster, 100)
     }
 
     deinit { rd_kafka_mock_cluster_destroy(cluster) }
